@@ -85,7 +85,7 @@ class GliomaGraderTest(ScriptedLoadableModuleTest):
         self.test_demo_gives_its_known_values()
 
     def test_demo_gives_its_known_values(self) -> None:
-        from GliomaGraderLib.demo import TISSUES
+        from GliomaGraderLib.grading.demo import TISSUES
 
         self.delayDisplay("Grading the synthetic study")
         logic = GliomaGraderLogic()

@@ -6,22 +6,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from GliomaGraderLib.core.version import __version__
 
 if TYPE_CHECKING:
     from GliomaGraderLib.cohort.batch import batch
-    from GliomaGraderLib.errors import InputError
+    from GliomaGraderLib.cohort.table_prediction import predict
+    from GliomaGraderLib.core.errors import InputError
+    from GliomaGraderLib.core.result import Result
     from GliomaGraderLib.features.standard import radiomics
-    from GliomaGraderLib.grading import grade
-    from GliomaGraderLib.learning.evaluation import evaluate
-    from GliomaGraderLib.learning.table_prediction import predict
-    from GliomaGraderLib.learning.training import train
-    from GliomaGraderLib.loading import adc_map
-    from GliomaGraderLib.result import Result
+    from GliomaGraderLib.grading.grader import grade
+    from GliomaGraderLib.preprocessing.diffusion import adc_map
+    from GliomaGraderLib.training.evaluate import evaluate
+    from GliomaGraderLib.training.train import train
 
 __all__ = [
     "InputError",
     "Result",
+    "__version__",
     "adc_map",
     "batch",
     "evaluate",
@@ -33,15 +34,15 @@ __all__ = [
 
 # Imported at first use, so that `--help` and Slicer's start-up load nothing heavy.
 _HOMES = {
-    "InputError": "errors",
-    "Result": "result",
-    "adc_map": "loading",
+    "InputError": "core.errors",
+    "Result": "core.result",
+    "adc_map": "preprocessing.diffusion",
     "batch": "cohort.batch",
-    "evaluate": "learning.evaluation",
-    "grade": "grading",
-    "predict": "learning.table_prediction",
+    "evaluate": "training.evaluate",
+    "grade": "grading.grader",
+    "predict": "cohort.table_prediction",
     "radiomics": "features.standard",
-    "train": "learning.training",
+    "train": "training.train",
 }
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from GliomaGraderLib.demo import synthetic_study
+from GliomaGraderLib.grading.demo import synthetic_study
 from Testing.helpers import ROOT, save_study
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

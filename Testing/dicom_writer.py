@@ -10,7 +10,7 @@ from pydicom.uid import (
     generate_uid,
 )
 
-from GliomaGraderLib.geometry import Grid, voxels
+from GliomaGraderLib.core.geometry import Grid, voxels
 
 IDENTIFIERS = {
     "PatientName": "Zzsurname^Zzgiven",

@@ -6,8 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
-from GliomaGraderLib.demo import synthetic_study
-from GliomaGraderLib.geometry import Grid, voxels
+from GliomaGraderLib.core.geometry import Grid, voxels
+from GliomaGraderLib.grading.demo import synthetic_study
 
 ROOT = Path(__file__).parents[1]
 

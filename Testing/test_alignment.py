@@ -3,9 +3,9 @@ import pytest
 import SimpleITK as sitk
 
 from GliomaGraderLib import InputError, grade
-from GliomaGraderLib.geometry import Grid, resample
-from GliomaGraderLib.grading import Grader
-from GliomaGraderLib.options import Images
+from GliomaGraderLib.core.geometry import Grid, resample
+from GliomaGraderLib.core.options import Images
+from GliomaGraderLib.grading.grader import Grader
 from Testing.helpers import centre_mm, moved, rigid, volumes
 
 EIGHT = 8 / np.sqrt(3)

@@ -11,9 +11,9 @@ import pytest
 
 from GliomaGraderLib import batch, grade
 from GliomaGraderLib.cli import main
-from GliomaGraderLib.cohort.members import Member
+from GliomaGraderLib.cohort.entries import Member
 from GliomaGraderLib.cohort.parallel import Failure, for_each
-from GliomaGraderLib.vocabulary import silent
+from GliomaGraderLib.core.vocabulary import silent
 from Testing.helpers import ROOT, synthetic_cohort
 
 

@@ -11,9 +11,9 @@ import SimpleITK as sitk
 
 from GliomaGraderLib import grade
 from GliomaGraderLib.cli import main
-from GliomaGraderLib.geometry import voxels
+from GliomaGraderLib.core.geometry import voxels
+from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.reporting import folder as output_folder
-from GliomaGraderLib.result import Result
 from Testing.helpers import ROOT
 
 

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from GliomaGraderLib import InputError, adc_map, grade
 from GliomaGraderLib.cli import main
-from GliomaGraderLib.geometry import Grid, voxels
+from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.io.discovery import read_source
 from Testing.dicom_writer import IDENTIFIERS, TIMING, write_export, write_series
 from Testing.helpers import changed, volumes

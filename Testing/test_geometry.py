@@ -4,7 +4,7 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from GliomaGraderLib.geometry import Grid, bounding_box, regridded, upright, voxels
+from GliomaGraderLib.core.geometry import Grid, bounding_box, regridded, upright, voxels
 from GliomaGraderLib.measurements.size import axial_diameters, lesion_count, side
 from Testing.helpers import rigid
 

@@ -11,15 +11,17 @@ import pytest
 from sklearn import metrics as reference
 
 from GliomaGraderLib import InputError, evaluate, grade, predict, train
-from GliomaGraderLib.features.sets import Sample, feature_set
-from GliomaGraderLib.learning import export, labels, metrics, recipes
-from GliomaGraderLib.learning.fitting import Rows
-from GliomaGraderLib.learning.model import Model
-from GliomaGraderLib.learning.validation import LabelledCohort, stratified_folds
+from GliomaGraderLib.features.catalogue import feature_set
+from GliomaGraderLib.features.feature_set import Sample
+from GliomaGraderLib.models.model import Model
+from GliomaGraderLib.training import export, labels, metrics, recipes
+from GliomaGraderLib.training.fitting import Rows
+from GliomaGraderLib.training.validation import LabelledCohort, stratified_folds
 from Testing.helpers import ROOT, synthetic_cohort
 
 GRADING = ["gg-cad", "adc-forest", "radiomics-boost", "glszm-linear", "volumes"]
-MODELS = ROOT / "GliomaGraderLib/models"
+MODELS = ROOT / "GliomaGraderLib/models/weights"
+NETWORKS = ROOT / "GliomaGraderLib/networks/weights"
 
 
 @pytest.fixture(scope="module")
@@ -244,8 +246,9 @@ def test_a_damaged_model_is_refused(phantom, tmp_path, damage, cause):
 
 
 def test_the_bundled_models_are_small_and_have_cards():
-    assert sum(path.stat().st_size for path in MODELS.rglob("*.onnx")) < 15e6
-    cards = [json.loads((folder / "card.json").read_text("utf-8")) for folder in MODELS.iterdir()]
+    folders = [*MODELS.iterdir(), *NETWORKS.iterdir()]
+    assert sum(path.stat().st_size for folder in folders for path in folder.glob("*.onnx")) < 15e6
+    cards = [json.loads((folder / "card.json").read_text("utf-8")) for folder in folders]
     assert len(cards) == 5
     assert all(
         "non-commercial" in card["terms"] and card["validation"] and card["training"]
@@ -265,7 +268,7 @@ class TestCnnSvm:
         assert oedema[len(oedema) * 6 // 10] > oedema[0]
 
     def test_shuffled_labels_give_chance(self):
-        from GliomaGraderLib.learning.recipes import cnn_svm
+        from GliomaGraderLib.training.recipes import cnn_svm
 
         rng = np.random.default_rng(0)
         pictures, tissues = (

@@ -3,9 +3,9 @@ import pytest
 import SimpleITK as sitk
 
 from GliomaGraderLib import InputError, grade
-from GliomaGraderLib.geometry import Grid, voxels
+from GliomaGraderLib.core.geometry import Grid, voxels
+from GliomaGraderLib.core.vocabulary import Role
 from GliomaGraderLib.io.label_schemes import role_from_segment_name
-from GliomaGraderLib.vocabulary import Role
 from Testing.helpers import changed, moved, rigid, volumes
 
 

@@ -5,10 +5,10 @@ import pytest
 import SimpleITK as sitk
 
 from GliomaGraderLib import InputError, adc_map, grade
-from GliomaGraderLib.demo import INTERVAL_S, TISSUES
-from GliomaGraderLib.geometry import Grid, voxels
-from GliomaGraderLib.measurements.adc import fit_adc
-from GliomaGraderLib.vocabulary import ADC_UNITS
+from GliomaGraderLib.core.geometry import Grid, voxels
+from GliomaGraderLib.core.vocabulary import ADC_UNITS
+from GliomaGraderLib.grading.demo import INTERVAL_S, TISSUES
+from GliomaGraderLib.preprocessing.diffusion import fit_adc
 from Testing.helpers import changed
 
 

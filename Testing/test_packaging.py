@@ -84,7 +84,7 @@ def test_the_archive_holds_what_cmake_ships(tmp_path, needs):
     assert archived == set((tmp_path / "build/shipped.txt").read_text().split())
     assert {
         "GliomaGrader.py",
-        "GliomaGraderLib/models/tumour/network.onnx",
+        "GliomaGraderLib/networks/weights/tumour/network.onnx",
         "Resources/requirements.txt",
     } <= archived
 

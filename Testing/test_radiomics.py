@@ -12,11 +12,11 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from GliomaGraderLib import InputError, radiomics
+from GliomaGraderLib.core.geometry import Grid, voxels
+from GliomaGraderLib.core.options import split_keywords
 from GliomaGraderLib.features import adc_slices, gg_cad, hog, normalised
-from GliomaGraderLib.features.sets import feature_set
-from GliomaGraderLib.geometry import Grid, voxels
-from GliomaGraderLib.grading import Grader
-from GliomaGraderLib.options import split_keywords
+from GliomaGraderLib.features.catalogue import feature_set
+from GliomaGraderLib.grading.grader import Grader
 from GliomaGraderLib.preprocessing import intensity
 from Testing.helpers import changed
 

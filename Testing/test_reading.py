@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from GliomaGraderLib import InputError, adc_map, grade
-from GliomaGraderLib.geometry import Grid, voxels
+from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.io import paths
 from GliomaGraderLib.io.series_names import role_from_name
 from GliomaGraderLib.io.volumes import read_volume, write_volume

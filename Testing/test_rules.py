@@ -8,9 +8,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from GliomaGraderLib import InputError, grade
-from GliomaGraderLib.geometry import Grid, resample, voxels
-from GliomaGraderLib.grading import Grader
-from GliomaGraderLib.options import Images, Options
+from GliomaGraderLib.core.geometry import Grid, resample, voxels
+from GliomaGraderLib.core.options import Images, Options
+from GliomaGraderLib.grading.grader import Grader
 from Testing.helpers import centre_mm, changed, moved, rigid, volumes
 from tools.networks.evaluate import dice, mirrored_healthy
 from tools.networks.patients import patients

@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 from GliomaGraderLib import train
-from GliomaGraderLib.learning.export import write_files
-from GliomaGraderLib.learning.model import CARD
+from GliomaGraderLib.models.model import CARD
+from GliomaGraderLib.training.export import write_files
 
-MODEL = Path(__file__).parents[1] / "GliomaGraderLib" / "models" / "gg-cad"
+MODEL = Path(__file__).parents[1] / "GliomaGraderLib" / "models" / "weights" / "gg-cad"
 
 
 def main() -> None:

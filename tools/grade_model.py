@@ -10,28 +10,29 @@ from typing import Any
 
 import numpy as np
 
-from GliomaGraderLib.features.sets import Sample, feature_set
-from GliomaGraderLib.geometry import Array
+from GliomaGraderLib.cohort.table_prediction import row_table
+from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.features.catalogue import feature_set
+from GliomaGraderLib.features.feature_set import Sample
 from GliomaGraderLib.io.sheets import Row, read_sheet
-from GliomaGraderLib.learning import export, metrics
-from GliomaGraderLib.learning.fitting import Fit, Rows, shared_columns
-from GliomaGraderLib.learning.model import (
+from GliomaGraderLib.models.model import (
     CARD,
     FORMAT,
     Table,
     may_be_glioblastoma,
     plausible_classes,
 )
-from GliomaGraderLib.learning.recipes import volumes
-from GliomaGraderLib.learning.table_prediction import row_table
-from GliomaGraderLib.learning.validation import LabelledCohort, stratified_folds
+from GliomaGraderLib.training import export, metrics
+from GliomaGraderLib.training.fitting import Fit, Rows, shared_columns
+from GliomaGraderLib.training.recipes import volume_regression
+from GliomaGraderLib.training.validation import LabelledCohort, stratified_folds
 
 CLASSES = ["2", "3", "4"]
 WILDTYPE_KEEPS_GRADE_4_FROM = 0.15
 QUIET_ML = 0.5  # less enhancement than this counts as none, in the figures
 IDH_TERMS = ("age", "log_enhancing", "root_enhancing_fraction")
-MODEL = Path(__file__).parents[1] / "GliomaGraderLib" / "models" / "default"
-fit_idh = partial(volumes.fit, terms=IDH_TERMS, equal_priors=False)
+MODEL = Path(__file__).parents[1] / "GliomaGraderLib" / "models" / "weights" / "default"
+fit_idh = partial(volume_regression.fit, terms=IDH_TERMS, equal_priors=False)
 
 
 class Patients:
@@ -57,7 +58,7 @@ class Patients:
 
     def thresholds(self, chosen: Array) -> list[float]:
         return metrics.plausibility_thresholds(
-            self.truth[chosen], self.held_out(volumes.fit, chosen)
+            self.truth[chosen], self.held_out(volume_regression.fit, chosen)
         )
 
     def where(self, column: str, prefix: str) -> Array:
@@ -75,7 +76,7 @@ def nested_validation(graded: Patients, typed: Patients) -> dict[str, Any]:
             [graded.tables[n] for n in test],
             {graded.rows[n].cells["id"] for n in test},
         )
-        probabilities[test] = graded.predicted(volumes.fit, train, tables)
+        probabilities[test] = graded.predicted(volume_regression.fit, train, tables)
         plausible[test] = plausible_classes(
             probabilities[test], graded.thresholds(train), ordered=True
         )
@@ -91,7 +92,7 @@ def nested_validation(graded: Patients, typed: Patients) -> dict[str, Any]:
             graded.truth[quiet], probabilities[quiet], CLASSES, True, plausible[quiet]
         ),
         "idh": metrics.summary(typed.truth, idh, ["wildtype", "mutant"], False),
-        "across_cohorts": across_cohorts(graded, volumes.fit),
+        "across_cohorts": across_cohorts(graded, volume_regression.fit),
     }
 
 
@@ -111,7 +112,7 @@ def across_cohorts(graded: Patients, fit: Fit) -> dict[str, Any]:
 def variant(name: str, graded: Patients, typed: Patients, files: dict[str, Any]) -> dict[str, Any]:
     everyone, stem = np.arange(len(graded.truth)), name.replace(" ", "-")
     grade, idh = (
-        volumes.fit(graded.part(everyone)),
+        volume_regression.fit(graded.part(everyone)),
         fit_idh(typed.part(np.arange(len(typed.truth)))),
     )
     files[f"grade-{stem}.onnx"] = export.to_onnx(grade, graded.tables)
@@ -124,7 +125,7 @@ def variant(name: str, graded: Patients, typed: Patients, files: dict[str, Any])
         "idh_inputs": idh.inputs,
         "plausible_from": graded.thresholds(everyone),
         "typical": export.typical_values(
-            graded.part(everyone), grade.inputs, volumes.RECIPE.group_of
+            graded.part(everyone), grade.inputs, volume_regression.RECIPE.group_of
         ),
     }
 
@@ -146,7 +147,7 @@ def main() -> None:
         variants.append(variant(name, graded, typed, files))
         validation[name] = nested_validation(graded, typed)
         if age:
-            baseline = partial(volumes.fit, terms=(*volumes.TERMS, "log_whole"))
+            baseline = partial(volume_regression.fit, terms=(*volume_regression.TERMS, "log_whole"))
             validation["baseline with whole volume"] = {
                 "across_cohorts": across_cohorts(graded, baseline)
             }

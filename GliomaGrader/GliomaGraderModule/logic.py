@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 if TYPE_CHECKING:
-    from GliomaGraderLib.cohort.members import Cohort
-    from GliomaGraderLib.io.paths import PathLike
-    from GliomaGraderLib.result import Result
+    from GliomaGraderLib.cohort.entries import Cohort
+    from GliomaGraderLib.core.result import Result
+    from GliomaGraderLib.core.sources import PathLike
 
 
 class GliomaGraderLogic(ScriptedLoadableModuleLogic):

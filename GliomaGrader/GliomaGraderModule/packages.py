@@ -5,7 +5,7 @@ import tempfile
 from importlib.metadata import distributions
 from pathlib import Path
 
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
 from GliomaGraderModule import ROOT
 
 _BUNDLED = {"numpy", "scipy", "simpleitk", "pydicom", "highdicom", "pillow", "vtk"}

@@ -11,14 +11,15 @@ from typing import Any
 
 import slicer
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.options import Images, split_keywords
-from GliomaGraderLib.result import Result
-from GliomaGraderModule import packages, parcels
-from GliomaGraderModule.jobs import Call, Job, Runner
-from GliomaGraderModule.parcels import Graded, Parcel
-from GliomaGraderModule.scene import outputs, segments, state, tables, volumes
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.options import Images, split_keywords
+from GliomaGraderLib.core.result import Result
+from GliomaGraderModule import packages
+from GliomaGraderModule.scene import outputs, segments, state, tables, volume_nodes
 from GliomaGraderModule.scene.coordinates import ras_point
+from GliomaGraderModule.worker import messages
+from GliomaGraderModule.worker.messages import Graded, Parcel
+from GliomaGraderModule.worker.runner import Call, Job, Runner
 
 Keywords = Mapping[str, Any]
 Checksums = dict[str, Any]
@@ -149,12 +150,14 @@ class Session:
             sources: list[Any] = []
             checksums[name] = ""
             for node in nodes:
-                frames = volumes.frames_of(node)
-                checksums[name] += (own := volumes.checksum(frames))
+                frames = volume_nodes.frames_of(node)
+                checksums[name] += (own := volume_nodes.checksum(frames))
                 kept.add(path := folder / f"{node.GetID()}-{own}.parcel")
                 if not path.exists():
-                    parcels.save(path, frames)
-                whole_file = name in ("dwi", "dynamic") and volumes.file_with_dropped_frames(node)
+                    messages.save(path, frames)
+                whole_file = name in ("dwi", "dynamic") and volume_nodes.file_with_dropped_frames(
+                    node
+                )
                 sources.append(whole_file or Parcel(path))
                 yield
             sent[name] = sources if name == "dwi" else sources[0]
@@ -185,7 +188,7 @@ def _checksum(name: str, keywords: Keywords) -> Generator[None, None, str]:
                 (yield from segments.drawing_of(node, keywords.get("labels")))
             )
         else:
-            found += volumes.checksum(volumes.frames_of(node))
+            found += volume_nodes.checksum(volume_nodes.frames_of(node))
             yield
     return found
 

@@ -6,17 +6,18 @@ from typing import Any
 
 import slicer
 
-from GliomaGraderLib.demo import synthetic_study
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.sources import DicomFiles, Volume
+from GliomaGraderLib.core.vocabulary import SERIES_TITLES
+from GliomaGraderLib.grading.demo import synthetic_study
 from GliomaGraderLib.io import series_names
 from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Proposal
-from GliomaGraderLib.io.volumes import DicomFiles, Volume
-from GliomaGraderLib.vocabulary import SERIES_TITLES
-from GliomaGraderModule import packages, parcels
-from GliomaGraderModule.jobs import Call, Job
-from GliomaGraderModule.parcels import Frames
-from GliomaGraderModule.scene import outputs, segments, state, volumes
+from GliomaGraderModule import packages
+from GliomaGraderModule.scene import outputs, segments, state, volume_nodes
+from GliomaGraderModule.worker import messages
+from GliomaGraderModule.worker.messages import Frames
+from GliomaGraderModule.worker.runner import Call, Job
 
 
 def opening_folder(folder: Path) -> Job[dict[str, Any]]:
@@ -30,10 +31,10 @@ def opening_folder(folder: Path) -> Job[dict[str, Any]]:
         for role, candidates in group.items():
             loaded[role] = []
             for candidate in candidates:
-                frames = parcels.load(candidate.source.path)
+                frames = messages.load(candidate.source.path)
                 candidate.source.path.unlink()
                 yield None
-                node = yield from volumes.add_frames(frames, candidate.name)
+                node = yield from volume_nodes.add_frames(frames, candidate.name)
                 loaded[role].append(
                     series_names.Candidate(node, node.GetName(), role, candidate.evidence)
                 )
@@ -74,7 +75,9 @@ def opening_demo() -> Job[dict[str, Any]]:
         frames = Frames.of(
             Volume(role, images, keywords.pop("b_values") if role == "dwi" else None)
         )
-        keywords[role] = yield from volumes.add_frames(frames, f"Synthetic {SERIES_TITLES[role]}")
+        keywords[role] = yield from volume_nodes.add_frames(
+            frames, f"Synthetic {SERIES_TITLES[role]}"
+        )
     keywords["mask"] = segments.add_drawing(
         read_drawing(keywords["mask"], keywords.pop("labels")), keywords["t1c"]
     )

@@ -9,16 +9,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from GliomaGraderLib.cohort.members import Cohort, Member, read_cohort
+from GliomaGraderLib.cohort.entries import Cohort, Member, read_cohort
 from GliomaGraderLib.cohort.parallel import Failure, for_each
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.io.paths import PathLike, check_writable, write_text
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.sources import PathLike
+from GliomaGraderLib.core.vocabulary import Progress, silent
+from GliomaGraderLib.io.paths import check_writable, write_text
 from GliomaGraderLib.io.sheets import csv_text
-from GliomaGraderLib.learning.model import Model
+from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.overview import overview
 from GliomaGraderLib.reporting.rows import prediction_columns, result_row
-from GliomaGraderLib.result import Result
-from GliomaGraderLib.vocabulary import Progress, silent
 
 RESULTS, OVERVIEW = "results.csv", "overview.html"
 _FINGERPRINT = ".fingerprint"
@@ -77,7 +78,7 @@ def folder_names(ids: Sequence[str]) -> dict[str, str]:
 def _grade_one(
     out: Path, names: dict[str, str], model: Path, model_hash: str, member: Member
 ) -> dict[str, Any]:
-    from GliomaGraderLib.grading import grade
+    from GliomaGraderLib.grading.grader import grade
     from GliomaGraderLib.reporting.folder import REPORT, RESULT
 
     folder, fingerprint = out / names[member.id], member.fingerprint(member.id, model_hash)

@@ -10,9 +10,9 @@ from typing import TypeVar
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from GliomaGraderLib.cohort.members import Member
-from GliomaGraderLib.errors import InputError, require_extra
-from GliomaGraderLib.vocabulary import Progress
+from GliomaGraderLib.cohort.entries import Member
+from GliomaGraderLib.core.errors import InputError, require_extra
+from GliomaGraderLib.core.vocabulary import Progress
 
 T = TypeVar("T")
 _MOST_DEFAULT_JOBS = 4  # each may need 1.5 GB

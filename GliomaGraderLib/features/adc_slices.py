@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from GliomaGraderLib.case import Case
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, regridded, voxels
 from GliomaGraderLib.features import statistics, texture
-from GliomaGraderLib.features.sets import FeatureSet, Sample, Settings, tumour_without_oedema
+from GliomaGraderLib.features.feature_set import FeatureSet, Sample, Settings, tumour_without_oedema
 from GliomaGraderLib.features.statistics import Features
-from GliomaGraderLib.geometry import Array, Grid, Mask, regridded, voxels
+from GliomaGraderLib.measurements.case import Case
 
 _BIN_WIDTH = 50  # ADC is physical, so a level means the same in every patient
 _HIGHEST_ADC = 4000

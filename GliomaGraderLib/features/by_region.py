@@ -1,9 +1,9 @@
 """The 107 standard features of every series in the whole, core and enhancing regions."""
 
-from GliomaGraderLib.case import Case
-from GliomaGraderLib.features.sets import FeatureSet, Sample, Settings, one_row
+from GliomaGraderLib.core.geometry import resample
+from GliomaGraderLib.features.feature_set import FeatureSet, Sample, Settings, one_row
 from GliomaGraderLib.features.standard import RegionRadiomics
-from GliomaGraderLib.geometry import resample
+from GliomaGraderLib.measurements.case import Case
 
 _FEWEST_VOXELS = 27
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.case import Case
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample, voxels
 from GliomaGraderLib.features import statistics, texture
-from GliomaGraderLib.features.hog import hog, resized_roi
-from GliomaGraderLib.features.sets import (
+from GliomaGraderLib.features.feature_set import (
     Columns,
     FeatureSet,
     Sample,
@@ -18,8 +17,9 @@ from GliomaGraderLib.features.sets import (
     one_row,
     tumour_without_oedema,
 )
+from GliomaGraderLib.features.hog import hog, resized_roi
 from GliomaGraderLib.features.statistics import Features
-from GliomaGraderLib.geometry import Array, Grid, Mask, resample, voxels
+from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.measurements.enhancement import relative_enhancement
 
 # All scans are brought to one resolution, so that texture does not measure the file.

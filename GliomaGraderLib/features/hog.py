@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.geometry import Array, Mask, bounding_box
+from GliomaGraderLib.core.geometry import Array, Mask, bounding_box
 
 SIDE, CELLS, BINS = 32, 4, 9
 

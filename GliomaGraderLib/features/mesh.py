@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from GliomaGraderLib.geometry import Array, Mask
+from GliomaGraderLib.core.geometry import Array, Mask
 
 _CORNERS = list(itertools.product((0, 1), repeat=3))
 Corner = tuple[int, ...]

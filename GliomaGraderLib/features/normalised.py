@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from GliomaGraderLib.case import Case
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box
+from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES, LABELS, Role
 from GliomaGraderLib.features import statistics, texture
-from GliomaGraderLib.features.sets import (
+from GliomaGraderLib.features.feature_set import (
     Columns,
     FeatureSet,
     Sample,
@@ -18,10 +19,9 @@ from GliomaGraderLib.features.sets import (
     tumour_without_oedema,
 )
 from GliomaGraderLib.features.standard import RegionRadiomics
-from GliomaGraderLib.geometry import Array, Grid, Mask, bounding_box
+from GliomaGraderLib.measurements.case import Case
+from GliomaGraderLib.networks.inputs import TUMOUR_SPACING_MM
 from GliomaGraderLib.preprocessing import intensity
-from GliomaGraderLib.segmentation.inputs import TUMOUR_SPACING_MM
-from GliomaGraderLib.vocabulary import ANATOMICAL_SERIES, LABELS, Role
 
 _Z_BIN_WIDTH = 0.1
 _Z_LIMIT = 15

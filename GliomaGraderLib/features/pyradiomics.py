@@ -7,9 +7,9 @@ from pathlib import Path
 
 import SimpleITK as sitk
 
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.sources import PathLike
 from GliomaGraderLib.features.statistics import Features
-from GliomaGraderLib.io.paths import PathLike
 
 
 def read_parameters(path: PathLike) -> str:

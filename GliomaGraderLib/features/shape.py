@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from GliomaGraderLib.core.geometry import Array, Mask, bounding_box
 from GliomaGraderLib.features.mesh import surface
 from GliomaGraderLib.features.statistics import Features
-from GliomaGraderLib.geometry import Array, Mask, bounding_box
 
 _FEW_POINTS = 1500
 

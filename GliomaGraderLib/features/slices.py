@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from GliomaGraderLib.case import Case
-from GliomaGraderLib.features.sets import Columns, FeatureSet, Sample, Settings
-from GliomaGraderLib.geometry import Grid, regridded, resample
-from GliomaGraderLib.learning.model import Model
-from GliomaGraderLib.segmentation import inputs
-from GliomaGraderLib.vocabulary import LABELS
+from GliomaGraderLib.core.geometry import Grid, regridded, resample
+from GliomaGraderLib.core.vocabulary import LABELS
+from GliomaGraderLib.features.feature_set import FeatureSet, Sample, Settings
+from GliomaGraderLib.measurements.case import Case
+from GliomaGraderLib.networks import inputs
 
 SIDE = 241
 CHANNELS = ("t1", "t1c", "flair")
 TISSUES = [role.value for role in LABELS]
 STEP_MM = 3.0
 _FEWEST_PIXELS = 10
-_BATCH = 16
 
 
 def _measure(case: Case, settings: Settings) -> Sample:
@@ -37,16 +35,6 @@ def _measure(case: Case, settings: Settings) -> Sample:
         "height_mm": origin_mm[2] + step_mm * np.arange(size[2]),
     }
     return Sample(arrays=arrays)
-
-
-def tissue_rows(model: Model, table: Columns) -> list[dict[str, float]]:
-    graph, pictures = model.card["variants"][0]["graph"], table["pictures"].astype(np.float32)
-    found = [model.run(graph, pictures[n : n + _BATCH]) for n in range(0, len(pictures), _BATCH)]
-    return [
-        {"height_mm": round(float(height), 1)}
-        | {f"p_{t}": round(float(p), 6) for t, p in zip(model.classes, row, strict=True)}
-        for height, row in zip(table["height_mm"], np.concatenate(found), strict=True)
-    ]
 
 
 SLICES = FeatureSet(_measure, CHANNELS, finish=lambda sample, settings: sample.arrays)

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, regridded, voxels
+from GliomaGraderLib.core.sources import PathLike, Source
+from GliomaGraderLib.core.vocabulary import Role
 from GliomaGraderLib.features import statistics, texture
 from GliomaGraderLib.features.shape import shape_features
 from GliomaGraderLib.features.statistics import Features
-from GliomaGraderLib.geometry import Array, Grid, Mask, bounding_box, regridded, voxels
 from GliomaGraderLib.io.discovery import read_source
 from GliomaGraderLib.io.masks import read_drawing
-from GliomaGraderLib.io.paths import PathLike
-from GliomaGraderLib.io.volumes import Source, check_size
-from GliomaGraderLib.vocabulary import Role
+from GliomaGraderLib.io.volumes import check_size
 
 DEFAULT_BIN_WIDTH = 25.0
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.features.texture import Sizes, Texture
-from GliomaGraderLib.geometry import Array
 
 Features = dict[str, float]
 

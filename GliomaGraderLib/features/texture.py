@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Array, Mask
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Mask
 
 MAX_LEVELS = 2048
 Offset = tuple[int, ...]

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.io.volumes import Volume, stem_of
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.sources import Volume
+from GliomaGraderLib.io.volumes import stem_of
 
 
 def parse_numbers(text: str, what: str) -> tuple[float, ...]:

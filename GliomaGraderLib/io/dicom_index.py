@@ -14,8 +14,9 @@ import pydicom
 from pydicom.errors import InvalidDicomError
 from pydicom.valuerep import DA, DT
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.io.volumes import Acquisition, check_one_patient
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.sources import Acquisition
+from GliomaGraderLib.io.volumes import check_one_patient
 
 SEGMENTATION_STORAGE = ("1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7")
 _YEARS_PER_UNIT = {"Y": 1, "M": 1 / 12, "W": 1 / 52, "D": 1 / 365}

@@ -3,10 +3,10 @@
 import highdicom
 import numpy as np
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Grid
+from GliomaGraderLib.core.drawing import StoredSegment
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Grid
 from GliomaGraderLib.io.dicom_index import DicomSeries
-from GliomaGraderLib.io.masks import StoredSegment
 from GliomaGraderLib.io.volumes import check_size
 
 

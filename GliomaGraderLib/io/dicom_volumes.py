@@ -12,11 +12,12 @@ import dcm2niix
 import numpy as np
 import pydicom
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Array, Grid
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid
+from GliomaGraderLib.core.sources import Volume
 from GliomaGraderLib.io.b_values import stated_b_values
 from GliomaGraderLib.io.dicom_index import DicomSeries, start_s
-from GliomaGraderLib.io.volumes import Volume, check_size, read_volume
+from GliomaGraderLib.io.volumes import check_size, read_volume
 
 _PHILIPS_SCALE_SLOPE = 0x2005100E
 

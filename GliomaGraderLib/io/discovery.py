@@ -11,22 +11,14 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import SimpleITK as sitk
 
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.sources import DicomFiles, Source, Volume
+from GliomaGraderLib.core.vocabulary import OUTPUT_IMAGES, SERIES_TITLES
 from GliomaGraderLib.io import series_names
 from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
 from GliomaGraderLib.io.paths import visible_files
 from GliomaGraderLib.io.series_names import Candidate
-from GliomaGraderLib.io.volumes import (
-    DicomFiles,
-    Source,
-    Volume,
-    check_size,
-    read_volume,
-    split_frames,
-    stem_of,
-    suffix_of,
-)
-from GliomaGraderLib.vocabulary import OUTPUT_IMAGES, SERIES_TITLES
+from GliomaGraderLib.io.volumes import check_size, read_volume, split_frames, stem_of, suffix_of
 
 if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.vocabulary import Role
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.vocabulary import Role
 
 _CORE, _OEDEMA, _ENHANCING = Role.NON_ENHANCING, Role.OEDEMA, Role.ENHANCING
 SCHEMES: dict[str, dict[int, Role]] = {

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.drawing import Drawing, Segment
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Grid, Mask, bounding_box, voxels
-from GliomaGraderLib.io import discovery
-from GliomaGraderLib.io.label_schemes import guess_scheme, parse_scheme, role_from_segment_name
-from GliomaGraderLib.io.volumes import Source, Volume
-from GliomaGraderLib.vocabulary import (
+from GliomaGraderLib.core.drawing import Drawing, Segment, StoredSegment
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Grid, bounding_box, voxels
+from GliomaGraderLib.core.sources import Source, Volume
+from GliomaGraderLib.core.vocabulary import (
     COLOURS,
     FOUND_TAG,
     LABELS,
@@ -27,21 +25,13 @@ from GliomaGraderLib.vocabulary import (
     TUMOUR_ROLES,
     Role,
 )
+from GliomaGraderLib.io import discovery
+from GliomaGraderLib.io.label_schemes import guess_scheme, parse_scheme, role_from_segment_name
 
 if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries
 
 MAX_LABELS = 32
-
-
-@dataclass(frozen=True, eq=False)
-class StoredSegment:
-    """A segment as a file or the scene holds it."""
-
-    name: str
-    value: int
-    mask: Mask
-    tags: Mapping[str, str]
 
 
 def read_drawing(source: Source | Drawing | DicomSeries, labels: str | None = None) -> Drawing:

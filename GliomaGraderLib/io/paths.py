@@ -6,11 +6,8 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
-from GliomaGraderLib.errors import InputError
-
-PathLike: TypeAlias = str | os.PathLike[str]
+from GliomaGraderLib.core.errors import InputError
 
 ITK_NEEDS_ASCII = os.name == "nt"
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from GliomaGraderLib.errors import InputError
+from GliomaGraderLib.core.errors import InputError
 
 MAX_ROWS = 100_000
 MAX_BYTES = 200_000_000

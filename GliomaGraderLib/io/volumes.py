@@ -5,16 +5,16 @@ import math
 import struct
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Array, Grid, voxels
-from GliomaGraderLib.io.paths import PathLike, itk_name, staged
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, voxels
+from GliomaGraderLib.core.sources import Acquisition, Volume
+from GliomaGraderLib.io.paths import itk_name, staged
 
 MAX_FRAME_VOXELS = 300_000_000
 MAX_SERIES_VOXELS = 1_000_000_000
@@ -24,50 +24,6 @@ _NIFTI_TYPES = {
     2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8",
     256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8",
 }  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Acquisition:
-    """What DICOM tags say about a series."""
-
-    patient_key: str = ""  # a digest: enough to tell two patients apart, and in no result
-    study_date: str = ""
-    age_years: float | None = None
-    sex: str | None = None
-    start_s: float | None = None
-    sequence: str | None = None
-    files: tuple[Path, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Volume:
-    """One or more frames on one grid, and what their source says about them."""
-
-    name: str  # for error messages only: it may identify the patient
-    frames: list[sitk.Image]
-    b_values: tuple[float, ...] | None = None
-    times_s: tuple[float, ...] | None = None
-    acquisition: Acquisition = Acquisition()
-    header: dict[str, str] = field(default_factory=dict)
-
-    def single(self) -> sitk.Image:
-        if len(self.frames) != 1:
-            raise InputError(f"{self.name} holds {len(self.frames)} volumes where one is needed.")
-        return self.frames[0]
-
-
-@dataclass(frozen=True)
-class DicomFiles:
-    """DICOM files that lie anywhere, as Slicer's database lists a study."""
-
-    files: tuple[Path, ...]
-    name: str = "the DICOM study"
-
-    def __str__(self) -> str:
-        return self.name
-
-
-Source: TypeAlias = PathLike | sitk.Image | Volume
 
 
 def check_one_patient(acquisitions: Sequence[Acquisition], where: str) -> None:

@@ -1,72 +1,12 @@
-"""The apparent diffusion coefficient, always in 10^-6 mm²/s and never normalised."""
-
-from collections.abc import Iterable, Sequence
-from typing import TypedDict
+"""A region's ADC, always in 10^-6 mm²/s and never normalised."""
 
 import numpy as np
 
-from GliomaGraderLib.geometry import Array
-from GliomaGraderLib.vocabulary import ADC_UNITS
+from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.core.measurements import AdcStatistics
 
 HISTOGRAM_EDGES = np.arange(0, 3501, 50)
-TYPICAL_BRAIN = 900
-PLAUSIBLE_BRAIN = (400, 1800)
 _MIN_VALID_FRACTION = 0.5
-
-
-class Histogram(TypedDict):
-    bin_width: int  # bins start at 0; the last one also holds everything above it
-    counts: list[int]
-
-
-class AdcStatistics(TypedDict):
-    mean: float | None
-    median: float | None
-    sd: float | None
-    p5: float | None
-    p10: float | None
-    p25: float | None
-    p75: float | None
-    p90: float | None
-    ratio_to_white_matter: float | None
-    valid_fraction: float | None
-    histogram: Histogram | None
-
-
-def fit_adc(signals: Iterable[Array], b_values: Sequence[float]) -> Array:
-    """Least squares of ln S = ln S0 - b ADC; 0 where a signal is not positive or rises with b.
-
-    The slope is a weighted sum of the logarithms, so one volume at a time is enough.
-    """
-    centred = np.asarray(b_values) - np.mean(b_values)
-    weights = (-1e6 * centred / (centred**2).sum()).astype(np.float32)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        terms = (w * np.log(s, dtype=np.float32) for w, s in zip(weights, signals, strict=True))
-        adc = next(terms)
-        for term in terms:
-            adc += term
-    return np.where(np.isfinite(adc) & (adc > 0), adc, np.float32(0))
-
-
-def infer_unit(brain_median: float) -> str:
-    """The power of ten that brings the brain's median closest to that of a normal brain."""
-    return min(
-        ADC_UNITS, key=lambda unit: abs(np.log(brain_median * ADC_UNITS[unit] / TYPICAL_BRAIN))
-    )
-
-
-def look_alike(values: Array, t1: Array) -> str | None:
-    """Why these brain voxels cannot be an ADC map, on which fluid is the brightest tissue."""
-    fluid = values[t1 <= np.percentile(t1, 4)]
-    if np.median(fluid) > np.median(values):
-        return None
-    low, median, high = np.percentile(values, [10, 50, 95])
-    kind = (
-        "an FA map"
-        if high > 1.9 * median and low < 0.55 * median
-        else "a DWI or an exponential ADC"
-    )
-    return f"looks like {kind}, not an ADC map: fluid is darker than brain on it"
 
 
 def adc_statistics(values: Array | None, white_matter: float | None) -> AdcStatistics:

@@ -1,29 +1,17 @@
 """Enhancement between the T1 and the T1c, and wash-in from a dynamic series."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.geometry import Array, Grid, resample
+from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.core.measurements import WashIn
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
 
 _MIN_COVERAGE = 0.8
 _DARKEST_TISSUE = 0.2  # of white matter; below it a ratio is noise
-
-
-class WashIn(TypedDict):
-    slope_per_s: float
-    times_s: list[float]
-    relative: list[float]
-
-
-class Enhancement(TypedDict):
-    relative: float | None
-    slope_per_s: float | None
-    wash_in: WashIn | None
 
 
 def relative_enhancement(t1: Array, t1c: Array, white: WhiteMatter) -> float | None:

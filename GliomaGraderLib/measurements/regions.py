@@ -1,32 +1,23 @@
 """The four regions of a tumour, and what is measured in each."""
 
 from collections.abc import Mapping
-from typing import TypedDict
 
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.geometry import Array, Grid, Mask, resample
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
+from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.vocabulary import LABELS, Role
 from GliomaGraderLib.measurements import size
-from GliomaGraderLib.measurements.adc import AdcStatistics, adc_statistics
-from GliomaGraderLib.measurements.enhancement import Enhancement, relative_enhancement, wash_in
+from GliomaGraderLib.measurements.adc import adc_statistics
+from GliomaGraderLib.measurements.enhancement import relative_enhancement, wash_in
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
 from GliomaGraderLib.segmentation.completion import Segmentation
-from GliomaGraderLib.vocabulary import LABELS, Role
 
 FLUID_ADC = 2400
 _FLUID_FLAIR = 0.7  # of white matter
 _RIM_GAP_MM = 2.0
-
-
-class Measurements(TypedDict):
-    volume_ml: float | None
-    side: str | None
-    lesions: int | None
-    diameters: size.Diameters
-    adc: AdcStatistics
-    enhancement: Enhancement
 
 
 def unmeasured() -> Measurements:

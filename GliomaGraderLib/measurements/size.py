@@ -1,20 +1,14 @@
 """Side, number of lesions, and the two RANO diameters."""
 
-from typing import TypedDict
-
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.geometry import Array, Grid, Mask, labelled_parts
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, labelled_parts
+from GliomaGraderLib.core.measurements import Diameters
 
 _ONE_SIDED_FRACTION = 0.85
 _SMALLEST_LESION_ML = 0.3
 _DIRECTIONS = 180
-
-
-class Diameters(TypedDict):
-    longest_mm: float | None
-    perpendicular_mm: float | None
 
 
 def axial_diameters(mask: Mask, grid: Grid) -> Diameters:

@@ -1,1 +1,1 @@
-"""Alignment, normal tissue and intensity scales."""
+"""Loading a study, the ADC fit, alignment, normal tissue and intensity scales."""

@@ -7,15 +7,21 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Array, Grid, Mask, coarsened, resample, upright
-from GliomaGraderLib.measurements import adc
-from GliomaGraderLib.options import Images
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, coarsened, resample, upright
+from GliomaGraderLib.core.options import Images
+from GliomaGraderLib.core.vocabulary import (
+    ADC_UNITS,
+    ANATOMICAL_SERIES,
+    SERIES_TITLES,
+    Progress,
+    silent,
+)
+from GliomaGraderLib.networks import inputs, series_classifier
+from GliomaGraderLib.networks.brain import Brain, find_brain
+from GliomaGraderLib.preprocessing.adc_calibration import infer_unit, look_alike
 from GliomaGraderLib.preprocessing.registration import MIN_OVERLAP, Motion, Registration
-from GliomaGraderLib.segmentation import contrast, inputs
-from GliomaGraderLib.segmentation.brain import Brain, find_brain
-from GliomaGraderLib.study import Study, image_hash
-from GliomaGraderLib.vocabulary import ADC_UNITS, ANATOMICAL_SERIES, SERIES_TITLES, Progress, silent
+from GliomaGraderLib.preprocessing.study import Study, image_hash
 
 
 @dataclass(eq=False)
@@ -76,7 +82,7 @@ class AlignedStudy:
     def looks(self, name: str) -> dict[str, float]:
         if name not in self._looks:
             brain = self.working_brain
-            self._looks[name] = contrast.contrast_probabilities(self.standard(name), brain)
+            self._looks[name] = series_classifier.series_probabilities(self.standard(name), brain)
         return self._looks[name]
 
     def placed(self, name: str, image: sitk.Image) -> sitk.Image:
@@ -129,8 +135,8 @@ def _calibrate_adc(aligned: AlignedStudy, unit: str | None, deep: Mask) -> None:
     t1 = next((name for name in ("t1", "t1c") if name in aligned.images), None)
     if t1 and aligned.has_anatomy and not aligned.trust_series:
         anatomy = np.nan_to_num(aligned.sampled(t1, grid), nan=np.inf)
-        if likeness := adc.look_alike(values[valid], anatomy[valid]):
+        if likeness := look_alike(values[valid], anatomy[valid]):
             raise InputError(f"{series.name} {likeness}.")
-    aligned.adc_unit = unit or adc.infer_unit(float(np.median(values[valid])))
+    aligned.adc_unit = unit or infer_unit(float(np.median(values[valid])))
     aligned.adc_unit_source = "given" if unit else "inferred from the median in the brain"
     aligned.images["adc"] = aligned.images["adc"] * ADC_UNITS[aligned.adc_unit]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.geometry import Array, Grid, Mask
+from GliomaGraderLib.core.geometry import Array, Grid, Mask
 
 # A scan's histogram is kept as these percentiles of its brain.
 PERCENTILES = np.linspace(0.5, 99.5, 199)

@@ -10,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from GliomaGraderLib.geometry import Array, Grid, coarsened, voxels
+from GliomaGraderLib.core.geometry import Array, Grid, coarsened, voxels
 
 MIN_OVERLAP = 0.1
 _BINS = 24

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.geometry import Array, Grid, Mask, resample
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 
 _DEPTH_MM = 10

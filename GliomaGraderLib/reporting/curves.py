@@ -1,8 +1,8 @@
 """A result's curves, for the report's charts and for Slicer's plots."""
 
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import REGION_TITLES
 from GliomaGraderLib.reporting.charts import Curve
-from GliomaGraderLib.result import Result
-from GliomaGraderLib.vocabulary import REGION_TITLES
 
 
 def adc_histograms(result: Result) -> dict[str, Curve]:

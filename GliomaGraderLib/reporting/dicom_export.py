@@ -9,15 +9,15 @@ import pydicom
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from GliomaGraderLib import __version__
-from GliomaGraderLib.case import Case
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import regridded
-from GliomaGraderLib.measurements.regions import Measurements
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import regridded
+from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.version import __version__
+from GliomaGraderLib.core.vocabulary import REGION_TITLES, RESEARCH_USE
+from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting import wording
-from GliomaGraderLib.result import Result
-from GliomaGraderLib.vocabulary import REGION_TITLES, RESEARCH_USE
 
 _SCHEME = "99GLIOMAGRADER"
 _UNITLESS = Code("1", "UCUM", "no units")

@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.case import Case
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import regridded
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import regridded
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import OUTPUT_IMAGES
 from GliomaGraderLib.io.masks import as_segmentation_file
 from GliomaGraderLib.io.paths import staged
 from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.io.volumes import write_volume
+from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.measurements.enhancement import enhancement_map
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting.pictures import key_pictures, thumbnail
 from GliomaGraderLib.reporting.report import report
-from GliomaGraderLib.result import Result
-from GliomaGraderLib.vocabulary import OUTPUT_IMAGES
 
 RESULT, REPORT, THUMBNAIL = "result.json", "report.html", "thumbnail.jpg"
 SEGMENTATION = "segmentation.seg.nrrd"

@@ -3,8 +3,8 @@
 from html import escape
 from importlib.resources import files
 
-from GliomaGraderLib import __version__
-from GliomaGraderLib.vocabulary import RESEARCH_USE
+from GliomaGraderLib.core.version import __version__
+from GliomaGraderLib.core.vocabulary import RESEARCH_USE
 
 
 def page(title: str, *body: str) -> str:

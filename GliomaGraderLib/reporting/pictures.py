@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from GliomaGraderLib.case import Case
-from GliomaGraderLib.geometry import Array, Grid, resample
+from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.core.vocabulary import COLOURS, LABELS, SERIES_TITLES
+from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
-from GliomaGraderLib.vocabulary import COLOURS, LABELS, SERIES_TITLES
 
 _PIXELS = 360
 _ADC_WINDOW = 3000

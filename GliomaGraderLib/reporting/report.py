@@ -5,12 +5,12 @@ from html import escape
 
 from PIL import Image
 
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, COLOURS, ROLE_TITLES
 from GliomaGraderLib.reporting import charts, wording
 from GliomaGraderLib.reporting.curves import adc_histograms, wash_in_curves
 from GliomaGraderLib.reporting.page import page, section
 from GliomaGraderLib.reporting.pictures import jpeg
-from GliomaGraderLib.result import Result
-from GliomaGraderLib.vocabulary import ADC_UNIT_TEXT, COLOURS, ROLE_TITLES
 
 _SMALL = 'class="small"'
 

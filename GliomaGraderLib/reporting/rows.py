@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from GliomaGraderLib.result import Grade, Idh, Result
-from GliomaGraderLib.vocabulary import ADC_UNIT_TEXT
+from GliomaGraderLib.core.result import Grade, Idh, Result
+from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT
 
 
 def probability_column(label: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import Any
 
-from GliomaGraderLib.result import Driver, Grade, Result
-from GliomaGraderLib.vocabulary import ADC_UNIT_TEXT, REGION_TITLES, SERIES_TITLES
+from GliomaGraderLib.core.result import Driver, Grade, Result
+from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, REGION_TITLES, SERIES_TITLES
 
 ADC_REFERENCE = (
     "Published ranges, which overlap widely: a mean below 1201, or below 1.65 times white matter, "

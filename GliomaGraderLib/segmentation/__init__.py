@@ -1,1 +1,1 @@
-"""Finding the brain and the tumour with the bundled networks."""
+"""From the network's output and drawn regions to the tumour's parts."""

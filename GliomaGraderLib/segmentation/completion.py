@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from GliomaGraderLib.drawing import Drawing
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Array, Grid, Mask, bounding_box, regridded
-from GliomaGraderLib.segmentation.tumour import CORE, ENHANCING, WHOLE, TumourMap
-from GliomaGraderLib.vocabulary import LABELS, Role
+from GliomaGraderLib.core.drawing import Drawing
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, regridded
+from GliomaGraderLib.core.vocabulary import LABELS, Role
+from GliomaGraderLib.networks.tumour import CORE, ENHANCING, WHOLE, TumourMap
 
 _CORE, _OEDEMA, _ENHANCING = (LABELS[r] for r in (Role.NON_ENHANCING, Role.OEDEMA, Role.ENHANCING))
 _OFFER = "segment the whole tumour (automatically, if you like) to grade it"

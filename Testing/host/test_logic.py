@@ -9,7 +9,7 @@ import SimpleITK as sitk
 import slicer
 
 from GliomaGraderLib import InputError, grade
-from GliomaGraderLib.geometry import voxels
+from GliomaGraderLib.core.geometry import voxels
 from Testing.dicom_writer import TIMING, write_export, write_series
 from Testing.helpers import ROOT, rigid, synthetic_cohort, volumes
 from Testing.host import application
@@ -68,8 +68,8 @@ def test_a_non_linear_transform_is_refused(logic, scene, nodes):
     "form", ["sequence", "proxy", "diffusion", "multi-volume", "separate", "first frame only"]
 )
 def test_every_kind_of_dwi_node(logic, scene, nodes, phantom, phantom_files, form):
-    from GliomaGraderLib.geometry import Grid
-    from GliomaGraderModule.scene.volumes import fill
+    from GliomaGraderLib.core.geometry import Grid
+    from GliomaGraderModule.scene.volume_nodes import fill
 
     def scalar(image):
         fill(

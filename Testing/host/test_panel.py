@@ -4,7 +4,7 @@ import SimpleITK as sitk
 import slicer
 
 from GliomaGraderLib import grade
-from GliomaGraderLib.geometry import voxels
+from GliomaGraderLib.core.geometry import voxels
 from Testing.dicom_writer import TIMING, write_export, write_series
 from Testing.helpers import changed, synthetic_cohort, volumes
 from Testing.host.actions import load, node_ids, paint, press, rows, segment_names

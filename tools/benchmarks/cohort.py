@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from GliomaGraderLib.cohort.members import read_cohort
-from GliomaGraderLib.demo import synthetic_study
+from GliomaGraderLib.cohort.entries import read_cohort
+from GliomaGraderLib.grading.demo import synthetic_study
 from GliomaGraderLib.io.volumes import write_volume
 from tools.benchmarks.timing import COMMAND, cost
 

@@ -17,8 +17,8 @@ import SimpleITK as sitk
 
 
 def ours(images: list[Any], mask: Any) -> None:
+    from GliomaGraderLib.core.geometry import Grid
     from GliomaGraderLib.features.standard import RegionRadiomics
-    from GliomaGraderLib.geometry import Grid
 
     region = RegionRadiomics(mask, Grid(mask.shape[::-1], (1, 1, 1), (0, 0, 0)))
     for image in images:

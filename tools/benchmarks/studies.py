@@ -14,8 +14,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from GliomaGraderLib import grade
-from GliomaGraderLib.geometry import Grid, resample
-from GliomaGraderLib.vocabulary import ANATOMICAL_SERIES
+from GliomaGraderLib.core.geometry import Grid, resample
+from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
 from tools.benchmarks.timing import COMMAND, cost
 
 SELF = (sys.executable, "-m", "tools.benchmarks.studies")

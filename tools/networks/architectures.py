@@ -85,7 +85,7 @@ class DeepMedic(nn.Module):
         return logits
 
 
-class ContrastNet(nn.Module):
+class SeriesNet(nn.Module):
     """Names a series: local votes, averaged over the brain (input channel 1)."""
 
     def __init__(self, inputs: int, outputs: int) -> None:

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from GliomaGraderLib.geometry import Array
+from GliomaGraderLib.core.geometry import Array
 
 
 def random_pose(rng: Generator, tilt_degrees: float, zoom: float) -> Array:

@@ -14,16 +14,16 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.stats import binomtest
 
-from GliomaGraderLib.geometry import Array, Grid, Mask, regridded, resample, voxels
-from GliomaGraderLib.grading import Grader
-from GliomaGraderLib.learning import metrics
-from GliomaGraderLib.options import Images, Options
-from GliomaGraderLib.result import Result
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, regridded, resample, voxels
+from GliomaGraderLib.core.options import Images, Options
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.grading.grader import Grader
+from GliomaGraderLib.networks.tumour import find_tumour
 from GliomaGraderLib.segmentation.completion import automatic
-from GliomaGraderLib.segmentation.tumour import find_tumour
+from GliomaGraderLib.training import metrics
 from tools.networks.patients import Patient, patients
 
-MODELS = Path(__file__).parents[2] / "GliomaGraderLib" / "models"
+WEIGHTS = Path(__file__).parents[2] / "GliomaGraderLib" / "networks" / "weights"
 REGIONS = {"whole": ((1, 2, 3), (1, 2, 4)), "core": ((1, 3), (1, 4)), "enhancing": ((3,), (4,))}
 _CREDIT = (
     "BraTS with its TCGA and UPenn cases (Menze et al. 2015, Bakas et al. 2017 and 2018, "
@@ -168,7 +168,7 @@ def cards(rows: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
         "dice_against_teacher": mean([row["brain_dice"] for row in site]),
         "worst": {worst["id"]: round(worst["brain_dice"], 3)},
     }
-    contrast = {
+    classifier = {
         "series_named_right": share([right for row in rows for right in row["named_right"]]),
         "swaps_not_graded": share([refused for row in rows for refused in row["swap_refused"]]),
     }
@@ -179,7 +179,7 @@ def cards(rows: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
             [],
             brain,
         ),
-        "contrast": ("Whether an image is a T1, T1c, T2, FLAIR or no brain.", [], contrast),
+        "series": ("Whether an image is a T1, T1c, T2, FLAIR or no brain.", [], classifier),
     }
     return {
         name: {
@@ -188,7 +188,7 @@ def cards(rows: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
             "purpose": purpose,
             "required_series": series,
             "graph": "network.onnx",
-            "preprocessing": "GliomaGraderLib.segmentation.inputs",
+            "preprocessing": "GliomaGraderLib.networks.inputs",
             "training": {"data": _CREDIT, "left_out": sorted({row["id"] for row in rows})},
             "terms": "For non-commercial research only; share alike (CC BY-NC-SA 4.0).",
             "validation": validation,
@@ -216,7 +216,7 @@ def main() -> None:
         rows.append(examine(patient, arguments.work))
         print(rows[-1], flush=True)
     for name, card in cards(rows).items():
-        (MODELS / name / "card.json").write_text(
+        (WEIGHTS / name / "card.json").write_text(
             json.dumps(card, indent=1) + "\n", encoding="utf-8"
         )
 

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 import torch
 from scipy import ndimage
 
-from GliomaGraderLib.geometry import Array, Grid, resample
+from GliomaGraderLib.core.geometry import Array, Grid, resample
 
 
 def teacher_probability(teacher: torch.nn.Module, head: Array) -> Array:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.geometry import Array, Grid, resample
-from GliomaGraderLib.segmentation.inputs import NETWORK_SERIES
+from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.networks.inputs import NETWORK_SERIES
 
 # Chosen before any training: every site, all three grades, and the patients of `studies/`.
 LEFT_OUT_BRAINS = (

@@ -14,11 +14,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from GliomaGraderLib.geometry import Array
-from tools.networks.architectures import ContrastNet, DeepMedic, UNet
+from GliomaGraderLib.core.geometry import Array
+from tools.networks.architectures import DeepMedic, SeriesNet, UNet
 from tools.networks.brain_task import BrainTask
-from tools.networks.contrast_task import ContrastTask
 from tools.networks.patients import patients
+from tools.networks.series_task import SeriesTask
 from tools.networks.tumour_task import TumourTask
 
 CHECKPOINT_STEPS = 250
@@ -41,9 +41,9 @@ def build(name: str, data: Path, work: Path) -> tuple[Task, nn.Module]:
     if name == "brain":
         brain = BrainTask(training, work)
         return brain, UNet(brain.channels, brain.outputs, (8, 16, 32, 64))
-    if name == "contrast":
-        contrast = ContrastTask(training, work)
-        return contrast, ContrastNet(contrast.channels, contrast.outputs)
+    if name == "series":
+        series = SeriesTask(training, work)
+        return series, SeriesNet(series.channels, series.outputs)
     tumour = TumourTask(training, work, sensitive=name == "tumour-sensitive")
     if name == "tumour-deepmedic":
         return tumour, DeepMedic(tumour.channels, tumour.outputs)
@@ -143,7 +143,7 @@ def export(network: nn.Module, channels: int, target: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "network", choices=["brain", "contrast", "tumour", "tumour-sensitive", "tumour-deepmedic"]
+        "network", choices=["brain", "series", "tumour", "tumour-sensitive", "tumour-deepmedic"]
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, help="holds brain_labels/, checkpoints and results")

@@ -11,8 +11,8 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from GliomaGraderLib.geometry import Array, Grid, resample
-from GliomaGraderLib.segmentation import inputs
+from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.networks import inputs
 from tools.networks import augment
 from tools.networks.patients import Patient
 

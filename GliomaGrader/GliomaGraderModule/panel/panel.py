@@ -11,8 +11,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderModule.jobs import Job
+from GliomaGraderLib.core.errors import InputError
 from GliomaGraderModule.panel import widgets
 from GliomaGraderModule.panel.regions_section import RegionsSection
 from GliomaGraderModule.panel.research_section import ResearchSection
@@ -20,6 +19,7 @@ from GliomaGraderModule.panel.result_section import ResultSection
 from GliomaGraderModule.panel.study_section import StudySection
 from GliomaGraderModule.scene import state
 from GliomaGraderModule.session import Session
+from GliomaGraderModule.worker.runner import Job
 
 _SETTLE_MS = 30
 _NODE_EVENTS = (

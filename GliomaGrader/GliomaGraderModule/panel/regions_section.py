@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from GliomaGraderLib.vocabulary import ROLE_TAG, Role
+from GliomaGraderLib.core.vocabulary import ROLE_TAG, Role
 from GliomaGraderModule.panel import widgets
 from GliomaGraderModule.panel.fields import Fields
 from GliomaGraderModule.scene import segments, state

@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from GliomaGraderLib.vocabulary import FEATURE_SETS, RECIPES
+from GliomaGraderLib.core.vocabulary import FEATURE_SETS, RECIPES
 from GliomaGraderModule import studies
 from GliomaGraderModule.panel import widgets
 from GliomaGraderModule.scene import state, tables

@@ -8,10 +8,10 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.reporting import wording
-from GliomaGraderLib.result import Result
 from GliomaGraderModule.panel import widgets
-from GliomaGraderModule.scene import outputs, state, tables, volumes
+from GliomaGraderModule.scene import outputs, state, tables, volume_nodes
 from GliomaGraderModule.session import Session
 
 _LIST = 'style="margin-top: 0; margin-left: 14px; -qt-list-indent: 0"'
@@ -73,7 +73,9 @@ class ResultSection:
         stale = _("grade first") if result is None else _("grade again first") if outdated else None
         widgets.wait_for(self.save, _("Save report…"), _("working") if busy else stale)
         reference = state.node_for("t1c")
-        self.dicom.visible = reference is not None and bool(volumes.acquisition_of(reference).files)
+        self.dicom.visible = reference is not None and bool(
+            volume_nodes.acquisition_of(reference).files
+        )
         notice = _("Out of date: a series, a segment or an option has changed. Grade again.")
         widgets.show_text(
             self.outdated, f"<b>⚠ {escape(notice)}</b>" if result and outdated else ""

@@ -5,12 +5,12 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from GliomaGraderLib.options import LONGEST_INTERVAL_S, OLDEST_YEARS
-from GliomaGraderLib.vocabulary import ADC_UNITS
+from GliomaGraderLib.core.options import LONGEST_INTERVAL_S, OLDEST_YEARS
+from GliomaGraderLib.core.vocabulary import ADC_UNITS
 from GliomaGraderModule import studies
 from GliomaGraderModule.panel import widgets
 from GliomaGraderModule.panel.fields import Fields
-from GliomaGraderModule.scene import state, volumes
+from GliomaGraderModule.scene import state, volume_nodes
 
 _SCALAR = "vtkMRMLScalarVolumeNode"
 _FRAMED = (
@@ -84,7 +84,9 @@ class StudySection:
         first, second = [*state.nodes("dwi"), None, None][:2]
         self.fields.show(keywords | {"dwi": first, "second_dwi": second})
         widgets.show_text(self.proposal, "\n".join(state.stored("proposal") or ()))
-        tagged = volumes.acquisition_of(node).age_years if (node := state.node_for("t1c")) else None
+        tagged = (
+            volume_nodes.acquisition_of(node).age_years if (node := state.node_for("t1c")) else None
+        )
         self.fields.widgets["age"].specialValueText = (
             _("{age} years, from DICOM").format(age=f"{tagged:.3g}") if tagged else _("not given")
         )

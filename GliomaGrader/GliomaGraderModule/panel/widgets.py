@@ -7,7 +7,7 @@ import ctk
 import qt
 import slicer
 
-from GliomaGraderModule.jobs import Job
+from GliomaGraderModule.worker.runner import Job
 
 
 class Host(Protocol):

@@ -6,8 +6,8 @@ import numpy as np
 import slicer
 import vtk
 
-from GliomaGraderLib.errors import InputError
-from GliomaGraderLib.geometry import Array, Grid
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid
 
 _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
 

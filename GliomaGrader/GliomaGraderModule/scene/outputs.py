@@ -6,12 +6,12 @@ from typing import Any
 
 import slicer
 
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, SERIES_TITLES
 from GliomaGraderLib.reporting.curves import adc_histograms, wash_in_curves
 from GliomaGraderLib.reporting.rows import result_row
-from GliomaGraderLib.result import Result
-from GliomaGraderLib.vocabulary import ADC_UNIT_TEXT, SERIES_TITLES
-from GliomaGraderModule.parcels import Frames
-from GliomaGraderModule.scene import layout, state, tables, volumes
+from GliomaGraderModule.scene import layout, state, tables, volume_nodes
+from GliomaGraderModule.worker.messages import Frames
 
 OUTPUT = "GliomaGrader.Output"
 _WINDOWS = {"adc": (0, 3000), "enhancement": (0, 1.2)}
@@ -47,7 +47,7 @@ def show_maps(
     existing = maps_of(series_checksum)
     for name, frames in maps.items():
         if name in existing:
-            volumes.fill(existing[name], frames.grid, frames.arrays[0])
+            volume_nodes.fill(existing[name], frames.grid, frames.arrays[0])
             continue
         title = _TITLES.get(name) or f"{SERIES_TITLES[name]} aligned"
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", f"{label} {title}")
@@ -56,7 +56,7 @@ def show_maps(
         if name in _WINDOWS:
             node.GetDisplayNode().SetAutoWindowLevel(False)
             node.GetDisplayNode().SetWindowLevelMinMax(*_WINDOWS[name])
-        volumes.fill(node, frames.grid, frames.arrays[0])
+        volume_nodes.fill(node, frames.grid, frames.arrays[0])
         yield
 
 

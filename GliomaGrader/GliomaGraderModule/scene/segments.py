@@ -9,10 +9,9 @@ import slicer
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
-from GliomaGraderLib.drawing import Drawing
-from GliomaGraderLib.geometry import Grid, Mask, bounding_box, regridded
-from GliomaGraderLib.io.masks import StoredSegment, named_drawing, segment_roles
-from GliomaGraderLib.vocabulary import (
+from GliomaGraderLib.core.drawing import Drawing, StoredSegment
+from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box, regridded
+from GliomaGraderLib.core.vocabulary import (
     COLOURS,
     FOUND_TAG,
     LABELS,
@@ -21,8 +20,9 @@ from GliomaGraderLib.vocabulary import (
     ROLE_TITLES,
     Role,
 )
-from GliomaGraderModule.parcels import Parts
+from GliomaGraderLib.io.masks import named_drawing, segment_roles
 from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
+from GliomaGraderModule.worker.messages import Parts
 
 _LABELMAP = "Binary labelmap"
 

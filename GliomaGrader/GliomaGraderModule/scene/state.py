@@ -6,7 +6,7 @@ from typing import Any
 
 import slicer
 
-from GliomaGraderLib.result import Result
+from GliomaGraderLib.core.result import Result
 
 NODE_INPUTS = ("t1", "t1c", "t2", "flair", "dwi", "adc", "dynamic", "mask")
 _MODULE = "GliomaGrader"

@@ -1,0 +1,143 @@
+"""Volume nodes of every kind as `Frames`, and back."""
+
+import json
+import zlib
+from collections.abc import Generator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util.numpy_support import vtk_to_numpy
+
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid
+from GliomaGraderLib.core.sources import Acquisition, Volume
+from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
+from GliomaGraderLib.io.volumes import read_header, suffix_of
+from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
+from GliomaGraderModule.worker.messages import Frames
+
+_ACQUISITION = "GliomaGrader.Acquisition"
+_LABELS, _LABEL_KIND = "MultiVolume.FrameLabels", "MultiVolume.FrameIdentifyingDICOMTagName"
+
+
+def frames_of(node: Any) -> Frames:
+    """Views of the node's voxels, placed in the world. They last while the node is unchanged."""
+    holder = _sequence_behind(node) or node
+    members = [holder]
+    if holder.IsA("vtkMRMLSequenceNode"):
+        members = [holder.GetNthDataNode(n) for n in range(holder.GetNumberOfDataNodes())]
+    name = f"'{node.GetName()}'"
+    if not members or not all(m.IsA("vtkMRMLVolumeNode") and m.GetImageData() for m in members):
+        raise InputError(f"{name} holds no image.")
+    arrays = [frame for member in members for frame in _arrays(member.GetImageData())]
+    if len({array.shape for array in arrays}) > 1:
+        raise InputError(f"The frames of {name} differ in size.")
+    ijk_to_ras = vtk.vtkMatrix4x4()
+    members[0].GetIJKToRASMatrix(ijk_to_ras)
+    world = to_world(node) @ slicer.util.arrayFromVTKMatrix(ijk_to_ras)
+    b_values, times_s = frame_labels(
+        {key: holder.GetAttribute(key) or "" for key in (_LABELS, _LABEL_KIND)}
+    )
+    if holder.IsA("vtkMRMLDiffusionWeightedVolumeNode"):
+        b_values = tuple(
+            round(holder.GetBValue(n), 2) for n in range(holder.GetNumberOfGradients())
+        )
+    elif len(arrays) > 1 and not b_values and (path := _file_of(holder)):
+        b_values = stated_b_values(path, Volume(name, []))
+    grid = grid_from_ras(world, arrays[0].shape)
+    return Frames(name, grid, arrays, b_values, times_s, acquisition_of(holder))
+
+
+def file_with_dropped_frames(node: Any) -> Path | None:
+    """Slicer up to 5.12.3 loads only the first frame of a 4D NIfTI, and says nothing."""
+    if len(frames_of(node).arrays) > 1 or not (path := _file_of(node)):
+        return None
+    if np.prod(read_header(path).GetSize()[3:]) <= 1:
+        return None
+    if node.GetParentTransformNode():
+        raise InputError(
+            f"Slicer loaded only the first frame of '{node.GetName()}': open the study's "
+            "folder instead."
+        )
+    return path
+
+
+def checksum(frames: Frames) -> str:
+    """Of the content and position, so that it survives saving the scene."""
+    position = (np.round(frames.grid.corners_mm(), 2) + 0.0).tolist()
+    value = zlib.crc32(repr((position, frames.b_values, frames.times_s)).encode())
+    for array in frames.arrays:
+        value = zlib.crc32(np.ascontiguousarray(array).data, value)
+    return f"{value:08x}"
+
+
+def add_frames(frames: Frames, name: str) -> Generator[None, None, Any]:
+    """A new volume node, or a sequence node for several frames."""
+    scene = slicer.mrmlScene
+    if len(frames.arrays) == 1:
+        node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
+        fill(node, frames.grid, frames.arrays[0])
+        node.CreateDefaultDisplayNodes()
+    else:
+        node = slicer.vtkMRMLSequenceNode()
+        for number, array in enumerate(frames.arrays):
+            frame = slicer.vtkMRMLScalarVolumeNode()
+            fill(frame, frames.grid, array)
+            node.SetDataNodeAtValue(frame, str(number))
+            yield
+        labels = frames.b_values or [1000 * time_s for time_s in frames.times_s or ()]
+        if labels:
+            node.SetAttribute(_LABELS, ",".join(map(str, labels)))
+            node.SetAttribute(
+                _LABEL_KIND, "Standard.B-value" if frames.b_values else "AcquisitionTime"
+            )
+        node.SetName(scene.GenerateUniqueName(name))
+        scene.AddNode(node)
+    if frames.acquisition.patient_key:
+        node.SetAttribute(
+            _ACQUISITION, json.dumps(asdict(frames.acquisition), default=str).encode().hex()
+        )
+    yield
+    return node
+
+
+def fill(node: Any, grid: Grid, array: Array) -> None:
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ras_matrix(grid)))
+    slicer.util.updateVolumeFromArray(node, array.astype(float) if array.itemsize == 8 else array)
+
+
+def _arrays(image: Any) -> list[Array]:
+    values = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(
+        *image.GetDimensions()[::-1], -1
+    )
+    return list(np.moveaxis(values, -1, 0))
+
+
+def _sequence_behind(node: Any) -> Any:
+    """A series from the DICOM module is a scalar proxy that shows one frame of a sequence."""
+    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(node)
+    return browser.GetSequenceNode(node) if browser else None
+
+
+def _file_of(node: Any) -> Path | None:
+    name = node.GetStorageNode() and node.GetStorageNode().GetFileName()
+    return Path(name) if name and suffix_of(Path(name)) and Path(name).is_file() else None
+
+
+def acquisition_of(node: Any) -> Acquisition:
+    acquisition = Acquisition()
+    if stored := node.GetAttribute(_ACQUISITION):
+        fields = json.loads(bytes.fromhex(stored))
+        acquisition = Acquisition(**fields | {"files": tuple(map(Path, fields["files"]))})
+    elif (uids := node.GetAttribute("DICOM.instanceUIDs")) and getattr(
+        slicer, "dicomDatabase", None
+    ):
+        acquisition = Acquisition(
+            files=tuple(Path(slicer.dicomDatabase.fileForInstance(uid)) for uid in uids.split())
+        )
+    present = acquisition.files and acquisition.files[0].is_file()
+    return acquisition if present else replace(acquisition, files=())

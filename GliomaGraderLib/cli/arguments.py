@@ -1,0 +1,123 @@
+"""The command line's grammar."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import NoReturn
+
+from GliomaGraderLib.core.version import __version__
+from GliomaGraderLib.core.vocabulary import ADC_UNITS, RECIPES, RESEARCH_USE
+
+_IMAGE = "P is a NIfTI, NRRD or MHA file, a DICOM folder, or FOLDER#N for its series number N."
+_MODEL = "a trained model's folder, or gg-cad (default: the bundled grade model)"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}.\n")
+
+
+def parser() -> ArgumentParser:
+    root = _Parser(prog="glioma-grader", description=f"Grades gliomas from MRI. {RESEARCH_USE}")
+    root.add_argument("--version", action="version", version=__version__)
+    commands = root.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str, out: str, epilog: str | None = None) -> ArgumentParser:
+        added = commands.add_parser(
+            name, help=summary, description=summary, epilog=epilog, allow_abbrev=False
+        )
+        default = Path("demo-result") if name == "demo" else None
+        added.add_argument("--out", type=Path, metavar=out, default=default, required=not default)
+        return added
+
+    command("demo", "grade a synthetic study", "DIR")
+    _grade(command("grade", "measure and grade one study", "DIR", _IMAGE))
+    adc = command("adc", "fit an ADC map, in 10^-6 mm2/s", "FILE", _IMAGE)
+    adc.add_argument("dwi", type=Path, nargs="+", metavar="P")
+    adc.add_argument("--b-values", type=float, nargs="+", metavar="B", help="one for each volume")
+    _features(command("features", "the 107 standard radiomics features", "FILE.json", _IMAGE))
+    batch = command("batch", "grade a cohort; run it again to resume", "DIR")
+    _cohort(batch)
+    batch.add_argument("--model", metavar="P", help=_MODEL)
+    _train(command("train", "train and validate a model on a labelled cohort", "DIR"))
+    evaluate = command("evaluate", "score a model on a labelled cohort", "DIR")
+    _cohort(evaluate)
+    evaluate.add_argument("--target", required=True, metavar="COLUMN")
+    evaluate.add_argument("--model", metavar="P", help=_MODEL)
+    predict = command(
+        "predict", "grade from a table such as id, age, whole_ml, enhancing_ml", "FILE.csv"
+    )
+    predict.add_argument("table", type=Path, metavar="TABLE.csv")
+    predict.add_argument("--model", metavar="P", help="a trained model's folder")
+    return root
+
+
+def _grade(grade: ArgumentParser) -> None:
+    add = grade.add_argument_group("images").add_argument
+    add("folder", type=Path, nargs="?", metavar="STUDY_FOLDER", help="series are found in it")
+    for name in ("t1", "t1c", "t2", "flair", "adc"):
+        add(f"--{name}", type=Path, metavar="P")
+    add("--dwi", type=Path, nargs="+", metavar="P")
+    add("--b-values", type=float, nargs="+", metavar="B", help="one for each DWI volume")
+    add("--adc-unit", choices=list(ADC_UNITS), help="1e-6 means 10^-6 mm2/s (default: inferred)")
+    add("--dynamic", type=Path, metavar="P", help="a dynamic contrast series")
+    add("--frame-times", type=float, nargs="+", metavar="SECONDS", help="one a frame, or the step")
+    add("--interval", type=float, metavar="SECONDS", help="from the T1 to the T1c")
+    add("--no-registration", action="store_true", help="take the headers' positions as right")
+    add("--trust-series", action="store_true", help="skip the check of which series is which")
+    add = grade.add_argument_group("regions").add_argument
+    add("--mask", type=Path, metavar="P", help="default: the folder's mask, else automatic")
+    add(
+        "--labels",
+        metavar="SCHEME",
+        help="brats2013, brats2021, brats2023, decathlon, or as enhancing=3,oedema=2",
+    )
+    add("--ignore-mask", action="store_true", help="segment even if the folder holds a mask")
+    add("--no-enhancement", action="store_true", help="the tumour does not enhance")
+    add = grade.add_argument_group("patient and output").add_argument
+    add("--id", metavar="LABEL", help="heads the report (default: a neutral code)")
+    add("--age", type=float, metavar="YEARS")
+    add("--sex", type=str.upper, choices=["F", "M"])
+    add("--treated", action="store_true", help="after surgery, radiotherapy or chemotherapy")
+    add("--model", metavar="P", help=_MODEL)
+    add("--dicom", action="store_true", help="also write DICOM SEG and SR, with identifiers")
+
+
+def _features(features: ArgumentParser) -> None:
+    features.add_argument("--image", type=Path, required=True, metavar="P")
+    features.add_argument("--mask", type=Path, required=True, metavar="P")
+    bins = features.add_mutually_exclusive_group()
+    bins.add_argument("--bin-width", type=float, default=25.0, metavar="W")
+    bins.add_argument("--bin-count", type=int, metavar="N")
+    features.add_argument("--per-slice", action="store_true", help="neighbours within slices only")
+    features.add_argument("--resample", dest="resample_mm", type=float, metavar="MM")
+    features.add_argument("--parameters", type=Path, metavar="FILE", help="for pyradiomics")
+
+
+def _cohort(command: ArgumentParser) -> None:
+    command.add_argument("cohort", type=Path, metavar="SHEET_OR_FOLDER")
+    command.add_argument("--jobs", type=int, metavar="N", help="cases at once (default: by cores)")
+    command.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on a Dask cluster")
+
+
+def _train(train: ArgumentParser) -> None:
+    _cohort(train)
+    train.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
+    train.add_argument("--target", metavar="COLUMN", help="needed by all recipes but cnn-svm")
+    train.add_argument("--validation", choices=["quick", "paper"], default="quick")
+    train.add_argument(
+        "--repeats", type=int, default=3, metavar="N", help="of the paper's k-fold runs"
+    )
+    train.add_argument("--seed", type=int, default=0)
+    train.add_argument(
+        "--cache", type=Path, metavar="DIR", help="for features (default: the user's cache)"
+    )
+    train.add_argument("--parameters", type=Path, metavar="FILE", help="adds pyradiomics' features")
+    train.add_argument("--epochs", type=int, default=4, help="cnn-svm only")
+    train.add_argument(
+        "--slice-step",
+        dest="slice_step_mm",
+        type=float,
+        default=12.0,
+        metavar="MM",
+        help="cnn-svm only",
+    )

@@ -1,0 +1,1 @@
+"""Errors, vocabulary, geometry, drawn regions, options and the result."""

@@ -1,0 +1,67 @@
+"""Regions of interest as a user drew them, before anything is inferred."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box
+from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Role
+
+_NESTED_FRACTION = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    name: str
+    role: Role
+    mask: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    name: str  # for error messages only: it may identify the patient
+    grid: Grid
+    segments: Sequence[Segment]
+    reading: str = "segment names"  # how the roles were decided
+    names_enhancement: bool = False  # a named scheme: no enhancing label means no enhancement
+    made: bool = False  # began as our own complete segmentation, so it is taken as it stands
+    guessed: bool = False
+    warnings: tuple[str, ...] = ()
+
+    def tight(self) -> "Drawing":
+        """Without empty segments and empty space."""
+        drawn = [segment for segment in self.segments if segment.mask.any()]
+        if not drawn:
+            return replace(self, segments=())
+        box = bounding_box(np.logical_or.reduce([segment.mask for segment in drawn]))
+        cropped = [replace(segment, mask=segment.mask[box].copy()) for segment in drawn]
+        return replace(self, grid=self.grid.cropped(box), segments=cropped)
+
+    def union(self, *roles: Role) -> Mask:
+        masks = [segment.mask for segment in self.segments if segment.role in roles]
+        return np.asarray(np.logical_or.reduce([np.zeros(self.grid.shape, bool), *masks]))
+
+    def tumour_parts(self) -> dict[Role, Mask]:
+        """One role a voxel. The earlier role wins, unless the later one was drawn inside it."""
+        drawn = {role: self.union(role) for role in TUMOUR_ROLES}
+        parts = {role: mask.copy() for role, mask in drawn.items()}
+        for rank, first in enumerate(TUMOUR_ROLES):
+            for second in TUMOUR_ROLES[rank + 1 :]:
+                shared = drawn[first] & drawn[second]
+                size = drawn[second].sum()
+                nested = (
+                    _NESTED_FRACTION * size <= shared.sum() < _NESTED_FRACTION * drawn[first].sum()
+                )
+                parts[first if nested else second] &= ~shared
+        return parts
+
+
+@dataclass(frozen=True, eq=False)
+class StoredSegment:
+    """A segment as a file or the scene holds it."""
+
+    name: str
+    value: int
+    mask: Mask
+    tags: Mapping[str, str]

@@ -1,0 +1,56 @@
+"""What an image can be given as, and what its source says about it."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import SimpleITK as sitk
+
+from GliomaGraderLib.core.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """What DICOM tags say about a series."""
+
+    patient_key: str = ""  # a digest: enough to tell two patients apart, and in no result
+    study_date: str = ""
+    age_years: float | None = None
+    sex: str | None = None
+    start_s: float | None = None
+    sequence: str | None = None
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """One or more frames on one grid, and what their source says about them."""
+
+    name: str  # for error messages only: it may identify the patient
+    frames: list[sitk.Image]
+    b_values: tuple[float, ...] | None = None
+    times_s: tuple[float, ...] | None = None
+    acquisition: Acquisition = Acquisition()
+    header: dict[str, str] = field(default_factory=dict)
+
+    def single(self) -> sitk.Image:
+        if len(self.frames) != 1:
+            raise InputError(f"{self.name} holds {len(self.frames)} volumes where one is needed.")
+        return self.frames[0]
+
+
+@dataclass(frozen=True)
+class DicomFiles:
+    """DICOM files that lie anywhere, as Slicer's database lists a study."""
+
+    files: tuple[Path, ...]
+    name: str = "the DICOM study"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source: TypeAlias = PathLike | sitk.Image | Volume

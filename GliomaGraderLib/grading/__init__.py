@@ -1,0 +1,1 @@
+"""The main job, its safety checks, its provenance and the demo."""

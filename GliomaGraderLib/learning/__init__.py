@@ -1,1 +1,0 @@
-"""Models: their file format, their use, and training and validating them."""

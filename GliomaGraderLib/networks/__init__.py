@@ -1,0 +1,1 @@
+"""Running the bundled networks, whose weights are in `weights/`."""

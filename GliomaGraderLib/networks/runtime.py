@@ -1,0 +1,35 @@
+"""Running ONNX graphs."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from GliomaGraderLib.core.geometry import Array
+
+WEIGHTS = Path(__file__).with_name("weights")
+
+
+def open_graph(content: bytes) -> Any:
+    # From bytes, so that a graph cannot pull in other files and any path works on Windows.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0").split(",")[0])
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = False  # an arena would keep its peak for the process's life
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+
+@lru_cache
+def network(name: str) -> Any:
+    """A bundled network by its name, or a candidate by the path of its graph."""
+    path = Path(name) if name.endswith(".onnx") else WEIGHTS / name / "network.onnx"
+    return open_graph(path.read_bytes())
+
+
+def run_network(name: str, channels: Array) -> Array:
+    logits: Array = network(name).run(None, {"image": channels[None]})[0][0]
+    return logits

@@ -1,0 +1,95 @@
+"""The tumour network, from standardised series to labels on any grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, labelled_parts, resample
+from GliomaGraderLib.core.vocabulary import LABELS, Role
+from GliomaGraderLib.networks import inputs
+from GliomaGraderLib.networks.runtime import run_network
+
+WHOLE, CORE, ENHANCING = range(3)
+_CERTAIN_LOGIT = 6.0
+_SURE_LOGIT = 2.2  # a probability of 0.9
+# The network marks somewhat less than experts do, of enhancing tumour most.
+_BIAS_CORRECTION = np.array([0.2, 0.4, 0.6], np.float32).reshape(3, 1, 1, 1)
+_OEDEMA_CORRECTION, _OEDEMATOUS_FROM_ML = 0.8, 1.0
+_CONTEXT_VOXELS = 10
+# A lesion needs this much tissue that is surely tumour; a further one needs less than the first.
+_FIRST_LESION_ML = 0.8
+_FURTHER_LESION_ML = 0.5
+_SMALLEST_ENHANCEMENT_ML = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class TumourMap:
+    """Logits of whole tumour, core and enhancing tumour."""
+
+    grid: Grid
+    logits: Array
+    lesions: Array  # numbered from 1, where the network is sure enough
+
+    def on(self, grid: Grid, channel: int) -> Mask:
+        # Clipped, because interpolation between very unequal logits shifts the boundary.
+        logits = self.logits[channel].clip(-_CERTAIN_LOGIT, _CERTAIN_LOGIT)
+        return resample(self.grid.image(logits), grid, outside=-_CERTAIN_LOGIT) > 0
+
+    def extent_mm(self, lesions: Mask) -> Array:
+        return self.grid.cropped(bounding_box(lesions, margin=1)).corners_mm()
+
+    def outline_on(self, grid: Grid, lesions: Mask) -> Mask:
+        return self.on(grid, WHOLE) & (resample(self.grid.image(lesions), grid) > 0)
+
+    def labels_within(self, outline: Mask, grid: Grid) -> Array:
+        labels = outline * np.uint8(LABELS[Role.OEDEMA])
+        labels[outline & self.on(grid, CORE)] = LABELS[Role.NON_ENHANCING]
+        labels[outline & self.on(grid, ENHANCING)] = LABELS[Role.ENHANCING]
+        return labels
+
+
+def find_tumour(
+    standard: Mapping[str, Array], brain: Mask, grid: Grid, network: str = "tumour"
+) -> TumourMap:
+    channels = inputs.tumour_input(standard, brain)
+    logits = np.where(brain, _logits(network, channels), np.float32(-_CERTAIN_LOGIT))
+    lesions = _lesions(logits[WHOLE], grid)
+    if lesions.any():
+        # A second opinion from the mirror image, on the tumour's surroundings only.
+        box = (slice(None), *_network_box(lesions))
+        mirrored = _logits(network, channels[box][..., ::-1].copy())[..., ::-1]
+        logits[box] = np.where(brain[box[1:]], (logits[box] + mirrored) / 2, logits[box])
+        lesions = _lesions(logits[WHOLE], grid)
+    patches = labelled_parts((logits[ENHANCING] > 0) & (lesions > 0))[1]
+    if patches.max() * grid.voxel_ml < _SMALLEST_ENHANCEMENT_ML:
+        # Only specks: vessels and noise, which would raise the grade of a quiet tumour.
+        logits[ENHANCING] = -_CERTAIN_LOGIT
+    elif patches.sum() * grid.voxel_ml >= _OEDEMATOUS_FROM_ML:
+        # The oedema of an enhancing tumour fades out, and experts follow it further.
+        edge = ndimage.binary_dilation(lesions > 0)
+        logits[WHOLE] += edge * np.float32(_OEDEMA_CORRECTION)
+        lesions = labelled_parts(edge & (logits[WHOLE] > 0))[0]
+    return TumourMap(grid, logits, lesions)
+
+
+def _logits(network: str, channels: Array) -> Array:
+    return run_network(network, channels) + _BIAS_CORRECTION
+
+
+def _lesions(logits: Array, grid: Grid) -> Array:
+    parts, counts = labelled_parts(logits > 0)
+    sure_ml = np.bincount(parts[logits > _SURE_LOGIT], minlength=len(counts)) * grid.voxel_ml
+    kept = (sure_ml >= _FURTHER_LESION_ML) & (sure_ml.max() >= _FIRST_LESION_ML)
+    return np.asarray((np.cumsum(kept) * kept).astype(np.uint16)[parts])
+
+
+def _network_box(lesions: Array) -> list[slice]:
+    step = inputs.SIZE_MULTIPLE
+    box = []
+    for part, length in zip(bounding_box(lesions, _CONTEXT_VOXELS), lesions.shape, strict=True):
+        size = -(-(part.stop - part.start) // step) * step
+        start = min(part.start, length - size)
+        box.append(slice(start, start + size))
+    return box

@@ -1,0 +1,95 @@
+"""An ADC map from a DWI, in 10^-6 mm²/s."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, resample, voxels
+from GliomaGraderLib.core.sources import Source, Volume
+from GliomaGraderLib.io.discovery import read_source
+from GliomaGraderLib.io.series_names import b_from_name
+from GliomaGraderLib.io.volumes import stem_of
+from GliomaGraderLib.preprocessing.study import Series, check_one_visit
+
+_LARGEST_B_VALUE = 20_000
+_SMALLEST_B_RANGE = 100
+
+
+class UnfittableError(InputError):
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"{name} {cause}.")
+        self.cause = cause
+
+
+def adc_map(dwi: Source | Sequence[Source], b_values: Sequence[float] | None = None) -> sitk.Image:
+    """The ADC in 10^-6 mm²/s, on the DWI's grid; 0 where it cannot be fitted."""
+    return fitted_adc_series(dwi, b_values).image
+
+
+def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
+    sources = list(dwi) if isinstance(dwi, list | tuple) else [dwi]
+    volumes = [read_source(source, "dwi") for source in sources]
+    check_one_visit(volumes)
+    name = " with ".join(volume.name for volume in volumes)
+    frames = [frame for volume in volumes for frame in volume.frames]
+    b_values, origin = _b_values(sources, volumes, typed)
+    if len(frames) < 2:
+        raise UnfittableError(name, "is a single volume, and ADC needs two or more b-values")
+    if b_values is None:
+        raise UnfittableError(name, "does not state its b-values, so they must be given")
+    if len(b_values) != len(frames):
+        raise UnfittableError(name, f"has {len(frames)} volumes but {len(b_values)} b-values")
+    if not all(0 <= b <= _LARGEST_B_VALUE for b in b_values):
+        raise UnfittableError(name, f"has a b-value outside 0 to {_LARGEST_B_VALUE} s/mm²")
+    if max(b_values) - min(b_values) < _SMALLEST_B_RANGE:
+        cause = f"has a single b-value ({max(b_values):g}), and ADC needs two or more"
+        raise UnfittableError(name, cause)
+    unweighted = frames[int(np.argmin(b_values))]
+    grid = Grid.of(unweighted)
+    if not all(Grid.of(frame).holds(grid.corners_mm().mean(axis=0)) for frame in frames):
+        raise InputError(f"The volumes of {name} do not overlap.")
+    signals = (voxels(f) if Grid.of(f).matches(grid) else resample(f, grid) for f in frames)
+    adc = fit_adc(signals, b_values)
+    if not adc.any():
+        raise UnfittableError(name, "does not darken as b rises, so the b-values are wrong")
+    return Series(
+        name,
+        grid.image(adc),
+        acquisition=volumes[0].acquisition,
+        anatomy=grid.image(np.nan_to_num(voxels(unweighted).astype(np.float32))),
+        b_values=b_values,
+        b_values_source=origin,
+    )
+
+
+def fit_adc(signals: Iterable[Array], b_values: Sequence[float]) -> Array:
+    """Least squares of ln S = ln S0 - b ADC; 0 where a signal is not positive or rises with b.
+
+    The slope is a weighted sum of the logarithms, so one volume at a time is enough.
+    """
+    centred = np.asarray(b_values) - np.mean(b_values)
+    weights = (-1e6 * centred / (centred**2).sum()).astype(np.float32)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        terms = (w * np.log(s, dtype=np.float32) for w, s in zip(weights, signals, strict=True))
+        adc = next(terms)
+        for term in terms:
+            adc += term
+    return np.where(np.isfinite(adc) & (adc > 0), adc, np.float32(0))
+
+
+def _b_values(
+    sources: list[Any], volumes: list[Volume], typed: Sequence[float] | None
+) -> tuple[tuple[float, ...] | None, str]:
+    if typed is not None:
+        return tuple(map(float, typed)), "given"
+    if all(volume.b_values for volume in volumes):
+        return tuple(b for volume in volumes for b in volume.b_values or ()), "stored with the DWI"
+    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    named = tuple(b for path in paths if (b := b_from_name(stem_of(path))) is not None)
+    one_each = len(named) == len(volumes) == sum(len(volume.frames) for volume in volumes)
+    return named if one_each else None, "the files' names"

@@ -1,0 +1,70 @@
+"""A patient's images as they were read, each on its own grid."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid, voxels
+from GliomaGraderLib.core.sources import Acquisition, Volume
+from GliomaGraderLib.io.volumes import check_one_patient
+
+REFERENCE_ORDER = ("t1c", "flair", "adc", "t1", "t2")
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    name: str  # for error messages only: it may identify the patient
+    image: sitk.Image
+    evidence: str = "given"  # why this is taken to be that series
+    acquisition: Acquisition = field(default_factory=Acquisition)
+    # What to align instead of `image`, on the same grid: the unweighted volume of a DWI.
+    anatomy: sitk.Image | None = None
+    b_values: tuple[float, ...] | None = None
+    b_values_source: str | None = None
+    frames: tuple[sitk.Image, ...] = ()
+    times_s: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`series` has keys among t1, t1c, t2, flair, adc and dynamic."""
+
+    series: dict[str, Series]
+    found_mask: Any = None  # a mask that lay in the study's folder
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def reference(self) -> str:
+        for name in REFERENCE_ORDER:
+            if name in self.series:
+                return name
+        raise InputError("No image was given: at least one of T1c, FLAIR and ADC is needed.")
+
+    def stated(self, fact: str) -> Any:
+        """The first series' DICOM value for a field of `Acquisition`, or None."""
+        values = (getattr(series.acquisition, fact) for series in self.series.values())
+        return next((value for value in values if value is not None), None)
+
+
+def content_hash(grid: Grid, *arrays: Array) -> str:
+    digest = hashlib.sha256((np.round(grid.corners_mm(), 2) + 0.0).tobytes())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def image_hash(image: sitk.Image) -> str:
+    return content_hash(Grid.of(image), voxels(image))
+
+
+def check_one_visit(series: Sequence[Series | Volume]) -> None:
+    tagged = [each for each in series if each.acquisition.patient_key]
+    names = ", ".join(each.name for each in tagged)
+    check_one_patient([each.acquisition for each in tagged], names)
+    if len({each.acquisition.study_date for each in tagged} - {""}) > 1:
+        raise InputError(f"The series belong to studies of different days: {names}.")

@@ -1,0 +1,1 @@
+"""Recipes, validation, evaluation and their reports."""

@@ -1,0 +1,73 @@
+"""From fitted estimators to a model folder's files."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.io.paths import staged
+from GliomaGraderLib.models.model import Table
+from GliomaGraderLib.networks.runtime import open_graph
+from GliomaGraderLib.training.fitting import Fitted, Rows, matrix
+
+TOLERANCE = 1e-4
+_OPSETS = {"": 15, "ai.onnx.ml": 2}
+_IR_VERSION = 8  # onnxruntime 1.23 reads no newer file than 11
+
+
+def to_onnx(fitted: Fitted, tables: Sequence[Table]) -> bytes:
+    """The graph, checked against the estimator on the training patients."""
+    shape = [None, len(fitted.inputs)]
+    if hasattr(fitted.estimator, "get_booster"):
+        from onnxmltools import convert_xgboost
+        from onnxmltools.convert.common.data_types import FloatTensorType
+
+        graph = convert_xgboost(
+            fitted.estimator,
+            initial_types=[("inputs", FloatTensorType(shape))],
+            target_opset=_OPSETS[""],
+        )
+    else:
+        from skl2onnx import convert_sklearn
+        from skl2onnx.common.data_types import FloatTensorType
+
+        types = [("inputs", FloatTensorType(shape))]
+        graph = convert_sklearn(
+            fitted.estimator, "model", types, target_opset=_OPSETS, options={"zipmap": False}
+        )
+    graph.ir_version = min(graph.ir_version, _IR_VERSION)
+    content: bytes = graph.SerializeToString()
+    inputs = np.concatenate([matrix(table, fitted.inputs) for table in tables])
+    check_graph(content, inputs, fitted.estimator.predict_proba(inputs))
+    return content
+
+
+def check_graph(content: bytes, inputs: Array, expected: Array) -> None:
+    found = open_graph(content).run(["probabilities"], {"inputs": inputs})[0]
+    if (difference := np.abs(found - expected).max()) > TOLERANCE:
+        raise RuntimeError(f"The exported model differs from its estimator by {difference:.2g}.")
+
+
+def typical_values(
+    rows: Rows, inputs: Sequence[str], group_of: Callable[[str], str]
+) -> dict[str, Any]:
+    """Each input's median, with the classes weighted equally, under the title of its group."""
+    raw = ("whole_ml", "enhancing_ml") if "log_enhancing" in inputs else ()
+    groups: dict[str, dict[str, float]] = {}
+    for name in (*inputs, *raw):
+        if title := group_of(name):
+            values = rows.values[:, rows.names.index(name)]
+            median = np.quantile(values, 0.5, weights=rows.balancing_weights, method="inverted_cdf")
+            groups.setdefault(title, {})[name] = float(f"{median:.6g}")
+    return groups
+
+
+def write_files(folder: Path, files: Mapping[str, bytes | str | Mapping[str, Any]]) -> None:
+    with staged(folder) as scratch:
+        for name, content in files.items():
+            if isinstance(content, Mapping):
+                content = json.dumps(content, indent=1, allow_nan=False, ensure_ascii=False) + "\n"
+            (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)

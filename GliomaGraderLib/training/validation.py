@@ -1,0 +1,100 @@
+"""Cross-validation by patient, with nothing fitted outside the training fold."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import LeaveOneOut, StratifiedKFold
+
+from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.core.vocabulary import Progress, silent
+from GliomaGraderLib.features.feature_set import FeatureSet, Sample
+from GliomaGraderLib.models.model import Table, plausible_classes
+from GliomaGraderLib.training import metrics
+from GliomaGraderLib.training.fitting import Fit, Rows
+
+Folds = list[tuple[Array, Array]]
+
+
+def stratified_folds(truth: Array, count: int, seed: int) -> Folds:
+    splitter = StratifiedKFold(
+        min(count, np.bincount(truth).max()), shuffle=True, random_state=seed
+    )
+    return list(splitter.split(truth, truth))
+
+
+@dataclass
+class LabelledCohort:
+    """Samples and their classes, ready to be split."""
+
+    features: FeatureSet
+    samples: Sequence[Sample]
+    truth: Array
+    ordered: bool
+    seed: int = 0
+    _tables: dict[str, list[Table]] = field(default_factory=dict)
+
+    def tables(self, training: Sequence[int] | Array) -> tuple[dict[str, Any], list[Table]]:
+        """Every patient's features, on the intensity scale of the training patients alone."""
+        settings = self.features.learn([self.samples[n] for n in training])
+        key = json.dumps(settings)
+        if key not in self._tables:
+            self._tables = {
+                key: [self.features.finish(sample, settings) for sample in self.samples]
+            }
+        return settings, self._tables[key]
+
+    def held_out(
+        self,
+        fits: Mapping[str, Fit],
+        names: Sequence[str],
+        folds: Folds,
+        progress: Progress = silent,
+    ) -> dict[str, Array]:
+        """For each way to fit, every patient's probabilities from a model that never saw them."""
+        found = {title: np.zeros((len(self.truth), self.truth.max() + 1)) for title in fits}
+        for number, (train, test) in enumerate(folds):
+            progress(number / (len(folds) + 1), f"Validating, fold {number + 1} of {len(folds)}")
+            tables = self.tables(train)[1]
+            rows = Rows.of([tables[n] for n in train], self.truth[train], names, self.seed)
+            for title, fit in fits.items():
+                fitted = fit(rows)
+                found[title][test] = [fitted.probabilities(tables[n]) for n in test]
+        return found
+
+    def plausible(self, probabilities: Array, folds: Folds) -> Array:
+        """Each fold's sets, by thresholds from the other folds' patients."""
+        kept = np.zeros(probabilities.shape, bool)
+        for train, test in folds:
+            thresholds = metrics.plausibility_thresholds(self.truth[train], probabilities[train])
+            kept[test] = plausible_classes(probabilities[test], thresholds, self.ordered)
+        return kept
+
+    def paper_runs(
+        self, fit: Fit, names: Sequence[str], repeats: int, progress: Progress
+    ) -> Iterator[dict[str, Any]]:
+        schemes = {
+            "Leave one patient out": [list(LeaveOneOut().split(self.truth))],
+            **{
+                f"{count}-fold, {repeats} times": [
+                    stratified_folds(self.truth, count, self.seed + n) for n in range(repeats)
+                ]
+                for count in (10, 5)
+            },
+        }
+        for title, runs in schemes.items():
+            yield self.comparison(
+                title, [self.held_out({"": fit}, names, folds, progress)[""] for folds in runs]
+            )
+
+    def comparison(self, title: str, runs: Sequence[Array]) -> dict[str, Any]:
+        each = [metrics.scores(self.truth, probabilities, self.ordered) for probabilities in runs]
+        row: dict[str, Any] = {"title": title}
+        for key in ("auc", "balanced_accuracy", "kappa", "accuracy"):
+            values = [scores[key] for scores in each]
+            row[key] = metrics.rounded(float(np.mean(values)))
+            if len(runs) > 1:
+                row[f"{key}_sd"] = metrics.rounded(float(np.std(values, ddof=1)))
+        return row
