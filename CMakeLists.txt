@@ -18,8 +18,8 @@ add_subdirectory(GliomaGrader)
 file(GLOB_RECURSE library_scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   GliomaGraderLib/*.py)
 file(GLOB_RECURSE library_resources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-  GliomaGraderLib/*.css GliomaGraderLib/*.json GliomaGraderLib/*.onnx
-  Resources/Icons/*.png Resources/*.txt)
+  GliomaGraderLib/*.css GliomaGraderLib/*.html GliomaGraderLib/*.json GliomaGraderLib/*.onnx
+  GliomaGraderLib/*.typed Resources/Icons/*.png Resources/*.txt)
 slicerMacroBuildScriptedModule(
   NAME GliomaGraderLib
   SCRIPTS ${library_scripts}

@@ -1,6 +1,9 @@
 """WHO grade, ADC and enhancement of adult diffuse glioma from MRI. For research use only.
 
->>> result = GliomaGraderLib.grade("study folder", age=54)  # doctest: +SKIP
+`grade` measures and grades one study; `batch`, `train` and `evaluate` take a cohort; `predict`
+takes a table of volumes; `adc_map` and `radiomics` are steps that are useful alone.
+
+>>> result = GliomaGraderLib.grade("study", age=54)
 """
 
 from importlib import import_module
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
     from GliomaGraderLib.core.errors import InputError
     from GliomaGraderLib.core.result import Result
     from GliomaGraderLib.features.standard import radiomics
-    from GliomaGraderLib.grading.grader import grade
+    from GliomaGraderLib.grading.job import grade
     from GliomaGraderLib.preprocessing.diffusion import adc_map
     from GliomaGraderLib.training.evaluate import evaluate
     from GliomaGraderLib.training.train import train
@@ -39,7 +42,7 @@ _HOMES = {
     "adc_map": "preprocessing.diffusion",
     "batch": "cohort.batch",
     "evaluate": "training.evaluate",
-    "grade": "grading.grader",
+    "grade": "grading.job",
     "predict": "cohort.table_prediction",
     "radiomics": "features.standard",
     "train": "training.train",
@@ -50,3 +53,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """So that `help` and completion list what has not been imported yet."""
+    return sorted({*globals(), *__all__})

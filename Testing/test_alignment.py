@@ -5,7 +5,7 @@ import SimpleITK as sitk
 from GliomaGraderLib import InputError, grade
 from GliomaGraderLib.core.geometry import Grid, resample
 from GliomaGraderLib.core.options import Images
-from GliomaGraderLib.grading.grader import Grader
+from GliomaGraderLib.preprocessing.alignment import read_and_align
 from Testing.helpers import centre_mm, moved, rigid, volumes
 
 EIGHT = 8 / np.sqrt(3)
@@ -29,7 +29,7 @@ def worst_error_mm(aligned, name, misplacement):
 @pytest.mark.parametrize("signs", [(1, 1, 1), (-1, 1, -1)])
 def test_eight_degrees_and_eight_millimetres_are_recovered_on_a_phantom(phantom, signs):
     matrix = rigid(np.multiply(signs, EIGHT), np.multiply(signs[::-1], -EIGHT))
-    aligned = Grader(Images(t1c=phantom["t1c"], flair=moved(phantom["flair"], matrix))).aligned
+    aligned = read_and_align(Images(t1c=phantom["t1c"], flair=moved(phantom["flair"], matrix)))
     assert worst_error_mm(aligned, "flair", matrix) < 1
 
 
@@ -38,12 +38,12 @@ def test_eight_degrees_and_eight_millimetres_are_recovered_on_a_patient(ucsf, na
     matrix = rigid((EIGHT, -EIGHT, EIGHT), (EIGHT, EIGHT, -EIGHT), centre_mm(ucsf["t1c"]))
     grid = Grid.of(ucsf[name])
     displaced = grid.image(resample(moved(ucsf[name], matrix), grid))
-    aligned = Grader(Images(t1c=ucsf["t1c"], **{name: displaced})).aligned
+    aligned = read_and_align(Images(t1c=ucsf["t1c"], **{name: displaced}))
     assert worst_error_mm(aligned, name, matrix) < 1
 
 
 def test_aligned_series_stay_where_they_are(ucsf):
-    motions = Grader(Images(**ucsf)).aligned.motions
+    motions = read_and_align(Images(**ucsf)).motions
     assert {name: (m.converged, m.moves) for name, m in motions.items()} == dict.fromkeys(
         ("t1", "flair", "adc"), (True, False)
     )

@@ -11,8 +11,9 @@ import pytest
 
 from GliomaGraderLib import batch, grade
 from GliomaGraderLib.cli import main
-from GliomaGraderLib.cohort.entries import Member
+from GliomaGraderLib.cohort.entries import Entry
 from GliomaGraderLib.cohort.parallel import Failure, for_each
+from GliomaGraderLib.core.options import Workers
 from GliomaGraderLib.core.vocabulary import silent
 from Testing.helpers import ROOT, synthetic_cohort
 
@@ -65,13 +66,13 @@ def test_a_bad_case_stops_no_other(phantom_files, tmp_path):
     assert "x<b>" not in (out / "overview.html").read_text(encoding="utf-8")
 
 
-def crash_on_b(member):
-    return os._exit(1) if member.id == "b" else member.id.upper()
+def crash_on_b(entry):
+    return os._exit(1) if entry.id == "b" else entry.id.upper()
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_crashing_case_stops_no_other(jobs):
-    outcomes = for_each(crash_on_b, [Member(name) for name in "abcd"], silent, jobs=jobs)
+    outcomes = for_each(crash_on_b, [Entry(name) for name in "abcd"], silent, Workers(jobs))
     assert outcomes == ["A", Failure("The process crashed, or ran out of memory."), "C", "D"]
 
 

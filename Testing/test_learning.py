@@ -204,7 +204,7 @@ def test_the_default_model_meets_its_targets_when_retrained(data):
         key: found["grade"][key] for key, target in targets.items() if found["grade"][key] < target
     } == {}
     assert found["idh"]["auc"] >= 0.94
-    assert Model().card["validation"]["with age"]["grade"]["kappa"] == pytest.approx(
+    assert Model().card.validation["with age"]["grade"]["kappa"] == pytest.approx(
         found["grade"]["kappa"], abs=0.005
     )
 

@@ -13,10 +13,10 @@ from scipy import ndimage
 
 from GliomaGraderLib import InputError, radiomics
 from GliomaGraderLib.core.geometry import Grid, voxels
-from GliomaGraderLib.core.options import split_keywords
+from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.features import adc_slices, gg_cad, hog, normalised
 from GliomaGraderLib.features.catalogue import feature_set
-from GliomaGraderLib.grading.grader import Grader
+from GliomaGraderLib.grading.examination import examine
 from GliomaGraderLib.preprocessing import intensity
 from Testing.helpers import changed
 
@@ -288,10 +288,10 @@ def test_zone_features_on_a_worked_example():
     [("gg-cad", 1099), ("adc-slices", 16), ("glszm", 13), ("radiomics", 107 * 12)],
 )
 def test_each_set_extracts_from_a_real_study(data, name, count):
-    images, options = split_keywords(
+    request = Request.from_keywords(
         {"folder": data / "studies/UCSF-PDGM-004", "age": 66, "sex": "M"}
     )
-    columns = feature_set(name).of(Grader(images, needs_mask=True).examine(options).case, {})
+    columns = feature_set(name).of(examine(request).case, {})
     assert len(columns) == count
     assert all(np.isfinite(values).all() for values in columns.values())
 

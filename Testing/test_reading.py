@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from GliomaGraderLib import InputError, adc_map, grade
 from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.io import paths
-from GliomaGraderLib.io.series_names import role_from_name
+from GliomaGraderLib.io.series_names import kind_from_name
 from GliomaGraderLib.io.volumes import read_volume, write_volume
 from Testing.helpers import changed, rigid, volumes
 
@@ -159,10 +159,10 @@ NAMES = {
 
 
 @pytest.mark.parametrize(
-    ("role", "name"), [(role, name) for role, names in NAMES.items() for name in names]
+    ("kind", "name"), [(kind, name) for kind, names in NAMES.items() for name in names]
 )
-def test_series_names(role, name):
-    assert role_from_name(name) == role
+def test_series_names(kind, name):
+    assert kind_from_name(name) == kind
 
 
 def test_a_folder_is_read_in_one_step_despite_its_label_and_our_own_output(phantom, phantom_files):

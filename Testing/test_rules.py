@@ -10,7 +10,10 @@ from scipy import ndimage
 from GliomaGraderLib import InputError, grade
 from GliomaGraderLib.core.geometry import Grid, resample, voxels
 from GliomaGraderLib.core.options import Images, Options
+from GliomaGraderLib.grading.examination import Examiner
 from GliomaGraderLib.grading.grader import Grader
+from GliomaGraderLib.models.model import Model
+from GliomaGraderLib.preprocessing.alignment import read_and_align
 from Testing.helpers import centre_mm, changed, moved, rigid, volumes
 from tools.networks.evaluate import dice, mirrored_healthy
 from tools.networks.patients import patients
@@ -26,15 +29,19 @@ def read_study(folder):
 @pytest.fixture(scope="module")
 def ucsf(data):
     folder = data / "studies/UCSF-PDGM-004"
-    grader, mask = Grader(Images(folder=folder)), sitk.ReadImage(folder / "seg.nii.gz")
+    examiner, mask = (
+        Examiner(read_and_align(Images(folder=folder))),
+        sitk.ReadImage(folder / "seg.nii.gz"),
+    )
 
     def graded(relabel=None, **options):
-        return grader.grade(
+        examination = examiner.examine(
             Options(
                 mask=relabel and changed(mask, lambda v: relabel(v).astype("u1")),
                 **{"age": 66} | options,
             )
         )
+        return Grader(Model()).grade(examination), examination.case
 
     return graded
 
@@ -249,7 +256,7 @@ def test_a_raw_head_is_segmented(raw, data):
     assert 3 in result.grade["plausible"]
     brain = sitk.ReadImage(data / "studies/TCGA-FG-6692/brainmask_t1c.nii.gz")
     assert (
-        dice(Grader(Images(t1c=images["t1c"])).aligned.brain.on(Grid.of(brain)), voxels(brain) > 0)
+        dice(read_and_align(Images(t1c=images["t1c"])).brain.on(Grid.of(brain)), voxels(brain) > 0)
         > 0.94
     )
 

@@ -69,7 +69,7 @@ def test_a_bad_sheet_names_the_cause(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize("row", ["a,8,40,10", "a,50,40,", "a,50,41919,15672", "a,50,0,0"])
-def test_a_row_without_grounds_gets_no_grade(tmp_path, row):
+def test_a_row_without_evidence_gets_no_grade(tmp_path, row):
     found = predicted(tmp_path, f"{CLEAN}{row}\n")[-1]
     assert (found["grade"], found["status"]) == (None, "not_graded")
 

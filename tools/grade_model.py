@@ -15,23 +15,34 @@ from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import Sample
 from GliomaGraderLib.io.sheets import Row, read_sheet
-from GliomaGraderLib.models.model import (
-    CARD,
-    FORMAT,
-    Table,
-    may_be_glioblastoma,
-    plausible_classes,
-)
+from GliomaGraderLib.models.card import CARD, Training, Variant
+from GliomaGraderLib.models.model import WEIGHTS
+from GliomaGraderLib.models.plausibility import keeping_grade_4, plausible_classes
+from GliomaGraderLib.models.table import Table
 from GliomaGraderLib.training import export, metrics
 from GliomaGraderLib.training.fitting import Fit, Rows, shared_columns
 from GliomaGraderLib.training.recipes import volume_regression
+from GliomaGraderLib.training.trained import new_card
 from GliomaGraderLib.training.validation import LabelledCohort, stratified_folds
+from tools.bundling import as_bundled
 
 CLASSES = ["2", "3", "4"]
-WILDTYPE_KEEPS_GRADE_4_FROM = 0.15
+WILDTYPE_KEEPS_GRADE_4_FROM = 0.15  # low, because a glioblastoma that is ruled out costs most
 QUIET_ML = 0.5  # less enhancement than this counts as none, in the figures
 IDH_TERMS = ("age", "log_enhancing", "root_enhancing_fraction")
-MODEL = Path(__file__).parents[1] / "GliomaGraderLib" / "models" / "weights" / "default"
+_DATA = (
+    "UCSF-PDGM (Calabrese et al. 2022); BraTS with its TCGA and UPenn cases (Menze et al. 2015, "
+    "Bakas et al. 2017 and 2018, Baid et al. 2021); IvyGAP (Puchalski et al. 2018)."
+)
+_CAVEATS = [
+    "It knows untreated adult diffuse glioma of grades 2 to 4, and cannot tell a "
+    "glioma from another lesion.",
+    "It is weak between grades 2 and 3.",
+    "It uses age and the whole and enhancing volumes. It does not use ADC, because "
+    "no labelled ADC cohort was available.",
+    "No enhancement does not rule out grade 4. The training labels mix WHO editions.",
+    "Grade 1 and ADC-based grading come from training on your own cohort.",
+]
 fit_idh = partial(volume_regression.fit, terms=IDH_TERMS, equal_priors=False)
 
 
@@ -82,8 +93,9 @@ def nested_validation(graded: Patients, typed: Patients) -> dict[str, Any]:
         )
         others = np.flatnonzero([row.cells["id"] not in unseen for row in typed.rows])
         for n, mutant in zip(test, typed.predicted(fit_idh, others, tables)[:, 1], strict=True):
-            if may_be_glioblastoma(probabilities[n], mutant, WILDTYPE_KEEPS_GRADE_4_FROM):
-                plausible[n, plausible[n].argmax() :] = True
+            plausible[n], _ = keeping_grade_4(
+                plausible[n], probabilities[n], mutant, WILDTYPE_KEEPS_GRADE_4_FROM
+            )
     quiet = np.array([table["enhancing_ml"][0] < QUIET_ML for table in graded.tables])
     idh = typed.held_out(fit_idh, np.arange(len(typed.truth)), folds=10)
     return {
@@ -109,7 +121,9 @@ def across_cohorts(graded: Patients, fit: Fit) -> dict[str, Any]:
     return found
 
 
-def variant(name: str, graded: Patients, typed: Patients, files: dict[str, Any]) -> dict[str, Any]:
+def variant(
+    name: str, graded: Patients, typed: Patients, files: dict[str, export.FileContent]
+) -> Variant:
     everyone, stem = np.arange(len(graded.truth)), name.replace(" ", "-")
     grade, idh = (
         volume_regression.fit(graded.part(everyone)),
@@ -117,26 +131,26 @@ def variant(name: str, graded: Patients, typed: Patients, files: dict[str, Any])
     )
     files[f"grade-{stem}.onnx"] = export.to_onnx(grade, graded.tables)
     files[f"idh-{stem}.onnx"] = export.to_onnx(idh, typed.tables)
-    return {
-        "name": name,
-        "graph": f"grade-{stem}.onnx",
-        "inputs": grade.inputs,
-        "idh_graph": f"idh-{stem}.onnx",
-        "idh_inputs": idh.inputs,
-        "plausible_from": graded.thresholds(everyone),
-        "typical": export.typical_values(
+    return Variant(
+        name=name,
+        graph=f"grade-{stem}.onnx",
+        inputs=grade.inputs,
+        idh_graph=f"idh-{stem}.onnx",
+        idh_inputs=idh.inputs,
+        plausible_from=graded.thresholds(everyone),
+        typical=export.typical_values(
             graded.part(everyone), grade.inputs, volume_regression.RECIPE.group_of
         ),
-    }
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, default=MODEL)
+    parser.add_argument("--out", type=Path, default=WEIGHTS / "default")
     arguments = parser.parse_args()
     rows = read_sheet(arguments.data / "tables" / "volumes.csv", ["id", "grade"])
-    files: dict[str, Any] = {}
+    files: dict[str, export.FileContent] = {}
     variants, validation = [], {}
     for name, age in (("with age", ("age",)), ("without age", ())):
         inputs = (*age, "whole_ml", "enhancing_ml")
@@ -151,38 +165,24 @@ def main() -> None:
             validation["baseline with whole volume"] = {
                 "across_cohorts": across_cohorts(graded, baseline)
             }
-    files[CARD] = {
-        "format": FORMAT,
-        "name": "default",
-        "version": "1",
-        "recipe": "volumes",
-        "feature_set": "volumes",
-        "target": "grade",
-        "classes": CLASSES,
-        "ordered": True,
-        "required_series": ["t1c", "flair"],
-        "preprocessing": {},
-        "limits": {"youngest_years": 18, "untreated_only": True, "whole_ml": [0.9, 500]},
-        "wildtype_keeps_grade_4_from": WILDTYPE_KEEPS_GRADE_4_FROM,
-        "variants": variants,
-        "caveats": [
-            "It knows untreated adult diffuse glioma of grades 2 to 4, and cannot tell a "
-            "glioma from another lesion.",
-            "It is weak between grades 2 and 3.",
-            "It uses age and the whole and enhancing volumes. It does not use ADC, because "
-            "no labelled ADC cohort was available.",
-            "No enhancement does not rule out grade 4. The training labels mix WHO editions.",
-            "Grade 1 and ADC-based grading come from training on your own cohort.",
-        ],
-        "training": {
-            "patients": dict(zip(CLASSES, np.bincount(graded.truth).tolist(), strict=True)),
-            "data": "UCSF-PDGM (Calabrese et al. 2022); BraTS with its TCGA and UPenn "
-            "cases (Menze et al. 2015, "
-            "Bakas et al. 2017 and 2018, Baid et al. 2021); IvyGAP (Puchalski et al. 2018).",
-        },
-        "terms": "For non-commercial research only.",
-        "validation": validation,
-    }
+    card = new_card(
+        recipe="volumes",
+        method=volume_regression.RECIPE.source,
+        target="grade",
+        classes=CLASSES,
+        ordered=True,
+        feature_set="volumes",
+        required_series=["t1c", "flair"],
+        preprocessing={},
+        variants=variants,
+        training=Training(
+            patients=dict(zip(CLASSES, np.bincount(graded.truth).tolist(), strict=True))
+        ),
+        validation=validation,
+        caveats=_CAVEATS,
+        wildtype_keeps_grade_4_from=WILDTYPE_KEEPS_GRADE_4_FROM,
+    )
+    files[CARD] = as_bundled(card, "default", data=_DATA)
     export.write_files(arguments.out, files)
 
 

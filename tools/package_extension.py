@@ -11,7 +11,7 @@ NAME = "GliomaGrader"
 _SHIPPED = {
     ROOT / NAME: ("**/*.py",),
     ROOT: (
-        *(f"{NAME}Lib/**/*.{kind}" for kind in ("py", "css", "json", "onnx")),
+        *(f"{NAME}Lib/**/*.{kind}" for kind in ("py", "css", "html", "json", "onnx", "typed")),
         "Resources/Icons/*.png",
         "Resources/*.txt",
     ),

@@ -7,6 +7,7 @@ from typing import Any
 import slicer
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.sources import DicomFiles, Volume
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES
 from GliomaGraderLib.grading.demo import synthetic_study
@@ -15,30 +16,32 @@ from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Proposal
 from GliomaGraderModule import packages
 from GliomaGraderModule.scene import outputs, segments, state, volume_nodes
-from GliomaGraderModule.worker import messages
-from GliomaGraderModule.worker.messages import Frames
-from GliomaGraderModule.worker.runner import Call, Job
+from GliomaGraderModule.worker import mailbox
+from GliomaGraderModule.worker.frames import Frames
+from GliomaGraderModule.worker.messages import FolderContent, ReadFolder
+from GliomaGraderModule.worker.runner import Job
 
 
 def opening_folder(folder: Path) -> Job[dict[str, Any]]:
     """Loads the series that may be needed; those that are ambiguous are left to the user."""
     packages.ensure()
-    proposal, problems = yield Call("read_folder", (folder,))
+    content: FolderContent = yield ReadFolder(folder)
+    proposal = content.proposal
     drawn = proposal.chosen.pop("mask", None)
     proposal.ambiguous.pop("mask", None)
     nodes: Proposal[Any] = Proposal()
     for group, loaded in ((proposal.chosen, nodes.chosen), (proposal.ambiguous, nodes.ambiguous)):
-        for role, candidates in group.items():
-            loaded[role] = []
+        for kind, candidates in group.items():
+            loaded[kind] = []
             for candidate in candidates:
-                frames = messages.load(candidate.source.path)
+                frames = mailbox.load(candidate.source.path)
                 candidate.source.path.unlink()
                 yield None
                 node = yield from volume_nodes.add_frames(frames, candidate.name)
-                loaded[role].append(
-                    series_names.Candidate(node, node.GetName(), role, candidate.evidence)
+                loaded[kind].append(
+                    series_names.Candidate(node, node.GetName(), kind, candidate.evidence)
                 )
-    keywords = _adopted(nodes, list(problems.values()))
+    keywords = _adopted(nodes, content.problems)
     if drawn:
         keywords["mask"] = segments.add_drawing(drawn[0].source, keywords.get("t1c"))
         note = "The folder's mask was loaded; its segments' roles can be changed under Regions."
@@ -70,13 +73,13 @@ def propose_from_scene() -> dict[str, Any]:
 
 def opening_demo() -> Job[dict[str, Any]]:
     keywords = synthetic_study()
-    for role in ("t1", "t1c", "flair", "dwi"):
-        images = keywords[role] if role == "dwi" else [keywords[role]]
+    for kind in ("t1", "t1c", "flair", "dwi"):
+        images = keywords[kind] if kind == "dwi" else [keywords[kind]]
         frames = Frames.of(
-            Volume(role, images, keywords.pop("b_values") if role == "dwi" else None)
+            Volume(kind, images, keywords.pop("b_values") if kind == "dwi" else None)
         )
-        keywords[role] = yield from volume_nodes.add_frames(
-            frames, f"Synthetic {SERIES_TITLES[role]}"
+        keywords[kind] = yield from volume_nodes.add_frames(
+            frames, f"Synthetic {SERIES_TITLES[kind]}"
         )
     keywords["mask"] = segments.add_drawing(
         read_drawing(keywords["mask"], keywords.pop("labels")), keywords["t1c"]
@@ -107,22 +110,22 @@ def _adopted(proposal: Proposal[Any], problems: list[str]) -> dict[str, Any]:
     if "adc" in proposal.chosen:
         proposal.chosen.pop("dwi", None)
         proposal.ambiguous.pop("dwi", None)
-    keywords: dict[str, Any] = {role: found[0].source for role, found in proposal.chosen.items()}
+    keywords: dict[str, Any] = {kind: found[0].source for kind, found in proposal.chosen.items()}
     if len(diffusion := proposal.chosen.get("dwi", [])) > 1:
         keywords["dwi"] = [each.source for each in diffusion]
         keywords["b_values"] = [series_names.b_from_name(each.name) for each in diffusion]
     by_evidence: dict[str, list[str]] = {}
-    for role, title in SERIES_TITLES.items():
-        if role in proposal.chosen:
-            by_evidence.setdefault(proposal.chosen[role][0].evidence, []).append(title)
+    for kind, title in SERIES_TITLES.items():
+        if kind in proposal.chosen:
+            by_evidence.setdefault(proposal.chosen[kind][0].evidence, []).append(title)
     lines = [
         f"{', '.join(titles)}: proposed from {evidence}."
         for evidence, titles in by_evidence.items()
     ]
     lines += [
-        f"Please choose the {SERIES_TITLES[role]}: it could be "
+        f"Please choose the {SERIES_TITLES[kind]}: it could be "
         f"{' or '.join(each.name for each in rivals)}."
-        for role, rivals in proposal.ambiguous.items()
+        for kind, rivals in proposal.ambiguous.items()
     ]
     state.store("proposal", lines + problems)
     return keywords
@@ -130,9 +133,8 @@ def _adopted(proposal: Proposal[Any], problems: list[str]) -> dict[str, Any]:
 
 def _shown(keywords: dict[str, Any]) -> dict[str, Any]:
     """Nothing of the previous patient carries over, but for the choice of model."""
-    if (previous := state.node_for("mask")) is not None and previous.GetDisplayNode():
-        previous.GetDisplayNode().SetVisibility(False)
-    state.set_inputs({"model": state.inputs().get("model"), **keywords})
+    state.hide_mask()
+    state.set_request(Request.from_keywords({"model": state.request().options.model, **keywords}))
     if "t1c" in keywords:
         application = slicer.app.applicationLogic()
         application.GetSelectionNode().SetActiveVolumeID(keywords["t1c"].GetID())

@@ -4,8 +4,15 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import NoReturn
 
+from GliomaGraderLib.core.options import TrainingOptions
 from GliomaGraderLib.core.version import __version__
-from GliomaGraderLib.core.vocabulary import ADC_UNITS, RECIPES, RESEARCH_USE
+from GliomaGraderLib.core.vocabulary import (
+    ADC_UNITS,
+    DEFAULT_BIN_WIDTH,
+    RECIPES,
+    RESEARCH_USE,
+    VALIDATIONS,
+)
 
 _IMAGE = "P is a NIfTI, NRRD or MHA file, a DICOM folder, or FOLDER#N for its series number N."
 _MODEL = "a trained model's folder, or gg-cad (default: the bundled grade model)"
@@ -86,7 +93,7 @@ def _features(features: ArgumentParser) -> None:
     features.add_argument("--image", type=Path, required=True, metavar="P")
     features.add_argument("--mask", type=Path, required=True, metavar="P")
     bins = features.add_mutually_exclusive_group()
-    bins.add_argument("--bin-width", type=float, default=25.0, metavar="W")
+    bins.add_argument("--bin-width", type=float, default=DEFAULT_BIN_WIDTH, metavar="W")
     bins.add_argument("--bin-count", type=int, metavar="N")
     features.add_argument("--per-slice", action="store_true", help="neighbours within slices only")
     features.add_argument("--resample", dest="resample_mm", type=float, metavar="MM")
@@ -101,23 +108,27 @@ def _cohort(command: ArgumentParser) -> None:
 
 def _train(train: ArgumentParser) -> None:
     _cohort(train)
-    train.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
+    train.add_argument("--recipe", choices=RECIPES, default=TrainingOptions.recipe)
     train.add_argument("--target", metavar="COLUMN", help="needed by all recipes but cnn-svm")
-    train.add_argument("--validation", choices=["quick", "paper"], default="quick")
+    train.add_argument("--validation", choices=VALIDATIONS, default=TrainingOptions.validation)
     train.add_argument(
-        "--repeats", type=int, default=3, metavar="N", help="of the paper's k-fold runs"
+        "--repeats",
+        type=int,
+        default=TrainingOptions.repeats,
+        metavar="N",
+        help="of the paper's k-fold runs",
     )
-    train.add_argument("--seed", type=int, default=0)
+    train.add_argument("--seed", type=int, default=TrainingOptions.seed)
     train.add_argument(
         "--cache", type=Path, metavar="DIR", help="for features (default: the user's cache)"
     )
     train.add_argument("--parameters", type=Path, metavar="FILE", help="adds pyradiomics' features")
-    train.add_argument("--epochs", type=int, default=4, help="cnn-svm only")
+    train.add_argument("--epochs", type=int, default=TrainingOptions.epochs, help="cnn-svm only")
     train.add_argument(
         "--slice-step",
         dest="slice_step_mm",
         type=float,
-        default=12.0,
+        default=TrainingOptions.slice_step_mm,
         metavar="MM",
         help="cnn-svm only",
     )

@@ -4,14 +4,16 @@ import contextlib
 import json
 import os
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import GliomaGraderLib as library
 from GliomaGraderLib.cli.arguments import parser
+from GliomaGraderLib.cli.terminal import progress_bar, without_native_chatter
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.vocabulary import Status
 
 REFUSED, FAILED, INTERRUPTED = 2, 1, 130
 
@@ -24,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices here are tiny: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        with _without_native_chatter():
+        with without_native_chatter():
             return _COMMANDS[options.pop("command")](**options)
     except InputError as error:
         print(" ".join(str(error).splitlines()), file=sys.stderr)
@@ -71,21 +73,24 @@ def _features(out: Path, **options: Any) -> int:
 
 
 def _batch(**options: Any) -> int:
-    rows = library.batch(**options, progress=_progress_bar)
-    statuses = [row["status"] for row in rows]
-    counts = (
-        f"{statuses.count(s)} {s.replace('_', ' ')}" for s in ("graded", "not_graded", "failed")
-    )
-    print(f"{', '.join(counts)}: {options['out'] / 'results.csv'}")
-    return FAILED if "failed" in statuses else 0
+    with progress_bar() as progress:
+        rows = library.batch(**options, progress=progress)
+    counts = Counter(row["status"] for row in rows)
+    listed = ", ".join(f"{counts[status]} {status.words}" for status in Status)
+    print(f"{listed}: {options['out'] / 'results.csv'}")
+    return FAILED if counts[Status.FAILED] else 0
 
 
 def _train(**options: Any) -> int:
-    return _print_metrics(library.train(**options, progress=_progress_bar), options["out"])
+    with progress_bar() as progress:
+        metrics = library.train(**options, progress=progress)
+    return _print_metrics(metrics, options["out"])
 
 
 def _evaluate(**options: Any) -> int:
-    return _print_metrics(library.evaluate(**options, progress=_progress_bar), options["out"])
+    with progress_bar() as progress:
+        metrics = library.evaluate(**options, progress=progress)
+    return _print_metrics(metrics, options["out"])
 
 
 def _predict(table: Path, model: str | None, out: Path) -> int:
@@ -94,7 +99,7 @@ def _predict(table: Path, model: str | None, out: Path) -> int:
     return 0
 
 
-_COMMANDS: dict[str, Any] = {
+_COMMANDS: dict[str, Callable[..., int]] = {
     "grade": _grade,
     "demo": _demo,
     "adc": _adc,
@@ -121,33 +126,3 @@ def _print_metrics(metrics: dict[str, Any], out: Path) -> int:
         f"{out / 'report.html'}"
     )
     return 0
-
-
-def _progress_bar(fraction: float, activity: str) -> None:
-    if sys.stderr.isatty():
-        bar = "#" * round(30 * fraction)
-        print(
-            f"\r[{bar:30}] {activity:44.44}",
-            end="\n" * (fraction >= 1),
-            file=sys.stderr,
-            flush=True,
-        )
-
-
-@contextlib.contextmanager
-def _without_native_chatter() -> Iterator[None]:
-    """ITK's C readers print their own complaints; Python's stderr stays where it was."""
-    encoding = sys.stderr.encoding
-    if sys.stderr is not sys.__stderr__:
-        yield
-        return
-    with (
-        os.fdopen(os.dup(2), "w", encoding=encoding, errors="replace") as terminal,
-        tempfile.TemporaryFile() as chatter,
-        contextlib.redirect_stderr(terminal),
-    ):
-        os.dup2(chatter.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(terminal.fileno(), 2)

@@ -1,4 +1,4 @@
-"""Running a job for each member, so that one that fails or crashes stops no other."""
+"""Running a job for each entry, so that one that fails or crashes stops no other."""
 
 import contextlib
 import os
@@ -10,8 +10,9 @@ from typing import TypeVar
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from GliomaGraderLib.cohort.entries import Member
+from GliomaGraderLib.cohort.entries import Entry
 from GliomaGraderLib.core.errors import InputError, require_extra
+from GliomaGraderLib.core.options import Workers
 from GliomaGraderLib.core.vocabulary import Progress
 
 T = TypeVar("T")
@@ -25,19 +26,19 @@ class Failure:
 
 
 def for_each(
-    job: Callable[[Member], T],
-    members: Sequence[Member],
+    job: Callable[[Entry], T],
+    entries: Sequence[Entry],
     progress: Progress,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers,
 ) -> list[T | Failure]:
-    """In the members' order."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"The number of jobs must be at least 1, not {jobs}.")
-    jobs = min(jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS), max(len(members), 1))
+    """In the entries' order."""
+    if workers.jobs is not None and workers.jobs < 1:
+        raise InputError(f"The number of jobs must be at least 1, not {workers.jobs}.")
+    wanted = workers.jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS)
+    jobs = min(wanted, max(len(entries), 1))
+    scheduler = workers.scheduler
     done: dict[int, T | Failure] = {
-        n: Failure(m.problem) for n, m in enumerate(members) if m.problem
+        n: Failure(entry.problem) for n, entry in enumerate(entries) if entry.problem
     }
 
     def run(numbers: list[int], at_once: int) -> None:
@@ -48,12 +49,12 @@ def for_each(
             batch_size=1,
             return_as="generator_unordered",
         )
-        for number, outcome in pool(joblib.delayed(_guarded)(job, n, members[n]) for n in numbers):
+        for number, outcome in pool(joblib.delayed(_guarded)(job, n, entries[n]) for n in numbers):
             done[number] = outcome
-            progress(len(done) / len(members), f"{len(done)} of {len(members)} cases")
+            progress(len(done) / len(entries), f"{len(done)} of {len(entries)} cases")
 
     with _backend(jobs, scheduler) as crash:
-        while waiting := [n for n in range(len(members)) if n not in done]:
+        while waiting := [n for n in range(len(entries)) if n not in done]:
             try:
                 run(waiting, jobs)
             except crash:
@@ -63,16 +64,16 @@ def for_each(
                         run([suspect], 1)
                     except crash:
                         done[suspect] = Failure("The process crashed, or ran out of memory.")
-    return [done[number] for number in range(len(members))]
+    return [done[number] for number in range(len(entries))]
 
 
-def _guarded(job: Callable[[Member], T], number: int, member: Member) -> tuple[int, T | Failure]:
+def _guarded(job: Callable[[Entry], T], number: int, entry: Entry) -> tuple[int, T | Failure]:
     import SimpleITK as sitk
 
     if threads := os.environ.get("OMP_NUM_THREADS", "").split(",")[0]:
         sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(int(threads))
     try:
-        return number, job(member)
+        return number, job(entry)
     except InputError as error:
         return number, Failure(str(error))
     except Exception as error:

@@ -6,64 +6,75 @@ from typing import Any
 
 import numpy as np
 
+from GliomaGraderLib.cohort.outcomes import Outcome
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.options import check_age
 from GliomaGraderLib.core.sources import PathLike
+from GliomaGraderLib.core.vocabulary import Status
 from GliomaGraderLib.features.volume_terms import VOLUME_TERMS
 from GliomaGraderLib.io.paths import write_text
 from GliomaGraderLib.io.sheets import Row, column_key, csv_text, read_sheet
+from GliomaGraderLib.models.assessment import assess
+from GliomaGraderLib.models.card import Variant
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.rows import prediction_columns, prediction_row
+
+_ROUNDING_ALLOWANCE = 1.001  # the two volumes of a tumour that enhances throughout may be rounded
 
 
 def predict(
     table: PathLike, *, model: PathLike | None = None, out: PathLike | None = None
 ) -> list[dict[str, Any]]:
-    """A row for each of the table's; one that the model has no grounds for has a reason instead."""
+    """Grade from a table of measurements, without images.
+
+    Args:
+        table: A CSV or Excel sheet with `id` and the model's inputs. For the default model these
+            are `whole_ml`, `enhancing_ml` and, if it is known, `age`.
+        model: A trained model's folder. By default, the bundled grade model.
+        out: A CSV file for the rows.
+
+    Returns:
+        A row for each of the table's. One that cannot be graded has a `reason` instead.
+
+    Raises:
+        InputError: The table lacks a column or holds an impossible value, or the model cannot
+            be read.
+
+    Example:
+        >>> rows = predict("volumes.csv", out="grades.csv")
+        >>> probability = rows[0]["p_grade_4"]
+    """
     chosen = Model(model)
-    if chosen.card["feature_set"] == "slices":
+    card = chosen.card
+    if card.names_tissues:
         raise InputError(f"The model {model} needs images, not a table.")
-    needed = table_inputs(chosen, -1)
-    rows = read_sheet(Path(table), ["id", *map(column_key, table_inputs(chosen, 0))])
-    if absent := [name for name in ("id", *needed) if column_key(name) not in rows[0].cells]:
+    rows = read_sheet(Path(table), ["id", *map(column_key, _columns(card.variants[0]))])
+    needed = ["id", *_columns(card.variants[-1])]
+    if absent := [name for name in needed if column_key(name) not in rows[0].cells]:
         raise InputError(f"{table} has no {absent[0]} column, which the model needs.")
-    predictions = [predict_row(chosen, row) for row in rows]
+    predictions = [predict_row(chosen, row).row for row in rows]
     if out is not None:
-        write_text(
-            Path(out),
-            csv_text(predictions, ["id", *prediction_columns(chosen.classes), "plausible"]),
-        )
+        first_columns = ["id", *prediction_columns(card.classes), "plausible"]
+        write_text(Path(out), csv_text(predictions, first_columns))
     return predictions
 
 
-def table_inputs(model: Model, variant: int) -> list[str]:
-    inputs = model.card["variants"][variant]["inputs"]
-    raw = [name for name in inputs if name not in VOLUME_TERMS]
-    return raw if raw == inputs else [*raw, "whole_ml", "enhancing_ml"]
-
-
-def predict_row(model: Model, row: Row) -> dict[str, Any]:
-    table = row_table(row, table_inputs(model, 0))
-    age_years, whole_ml = (
-        float(table[name][0]) if name in table else None for name in ("age", "whole_ml")
-    )
-    reason = model.out_of_range(age_years, whole_ml, treated=row.flag("treated"))
+def predict_row(model: Model, row: Row) -> Outcome:
+    card = model.card
     name = row.cells.get("id", "")
-    if reason or (variant := model.variant(table)) is None:
-        absent = [column for column in table_inputs(model, -1) if column not in table]
-        return {
-            "id": name,
-            "grade": None,
-            "status": "not_graded",
-            "reason": reason or f"{absent[0]} is missing.",
-        }
-    return {
-        "id": name,
-        **prediction_row(*model.assess(variant, table)),
-        "status": "graded",
-        "reason": None,
-    }
+    table = row_table(row, _columns(card.variants[0]))
+    values = {column: float(cells[0]) for column, cells in table.items()}
+    reason = card.limits.exceeded(
+        values.get("age"), values.get("whole_ml"), treated=row.flag("treated")
+    )
+    if reason or (variant := model.variant_for(table)) is None:
+        absent = [column for column in _columns(card.variants[-1]) if column not in table]
+        reason = reason or f"{absent[0]} is missing."
+        return Outcome({"id": name, "grade": None, "status": Status.NOT_GRADED, "reason": reason})
+    grade, idh = assess(model, variant, table)
+    cells = {"id": name, **prediction_row(grade, idh), "status": Status.GRADED, "reason": None}
+    return Outcome(cells, grade, idh)
 
 
 def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
@@ -73,6 +84,12 @@ def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
     except InputError as error:
         raise InputError(f"In {row.where}: {error}") from None
     enhancing_ml, whole_ml = values.get("enhancing_ml", 0), values.get("whole_ml", np.inf)
-    if not 0 <= enhancing_ml <= whole_ml * 1.001:
+    if not 0 <= enhancing_ml <= whole_ml * _ROUNDING_ALLOWANCE:
         raise InputError(f"In {row.where}, enhancing_ml must lie between 0 and whole_ml.")
     return {name: np.array([value]) for name, value in values.items()}
+
+
+def _columns(variant: Variant) -> list[str]:
+    """Its inputs as a table holds them: the two volumes in place of the terms made from them."""
+    raw = [name for name in variant.inputs if name not in VOLUME_TERMS]
+    return raw if raw == variant.inputs else [*raw, "whole_ml", "enhancing_ml"]

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box
 from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Role
 
+# A segment with this much of itself inside another was drawn in it; the rest is a slip of the hand.
 _NESTED_FRACTION = 0.9
 
 
@@ -16,6 +18,7 @@ class Segment:
     name: str
     role: Role
     mask: Mask
+    is_named: bool = True  # if not, it had only a label value, and `name` is made from that
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Drawing:
     segments: Sequence[Segment]
     reading: str = "segment names"  # how the roles were decided
     names_enhancement: bool = False  # a named scheme: no enhancing label means no enhancement
-    made: bool = False  # began as our own complete segmentation, so it is taken as it stands
+    began_complete: bool = False  # as our own full segmentation, so it is taken as it stands
     guessed: bool = False
     warnings: tuple[str, ...] = ()
 
@@ -41,6 +44,16 @@ class Drawing:
     def union(self, *roles: Role) -> Mask:
         masks = [segment.mask for segment in self.segments if segment.role in roles]
         return np.asarray(np.logical_or.reduce([np.zeros(self.grid.shape, bool), *masks]))
+
+    def share_inside(self, image: Grid, image_name: str, *, at_least: float) -> float:
+        """The share of the drawn voxels that the image covers. Less than `at_least` is refused."""
+        points_mm = self.grid.points_mm(np.argwhere(self.union(*Role)))
+        share = float(image.holds(points_mm).mean())
+        if share < at_least:
+            raise InputError(
+                f"{self.name} lies outside {image_name}, which covers only {share:.0%} of it."
+            )
+        return share
 
     def tumour_parts(self) -> dict[Role, Mask]:
         """One role a voxel. The earlier role wins, unless the later one was drawn inside it."""
@@ -65,3 +78,4 @@ class StoredSegment:
     value: int
     mask: Mask
     tags: Mapping[str, str]
+    is_named: bool = True

@@ -10,7 +10,17 @@ EXTRAS = {
 
 
 class InputError(ValueError):
-    """Input that was refused. The message is one sentence that names the input and the cause."""
+    """Input that was refused. The message is one sentence that names the input and the cause.
+
+    A study that can be measured but not graded raises nothing: its result has a `reason`.
+
+    Example:
+        >>> try:
+        ...     grade("study", age=230)
+        ... except InputError as error:
+        ...     print(error)
+        An age of 230 years is impossible: it must be above 0 and at most 120.
+    """
 
 
 def require_extra(extra: str, purpose: str) -> None:

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.vocabulary import ADC_UNITS
+from GliomaGraderLib.core.vocabulary import ADC_UNITS, RECIPES, SUFFICIENT_SERIES, VALIDATIONS
 
 if TYPE_CHECKING:
     from GliomaGraderLib.core.drawing import Drawing
     from GliomaGraderLib.core.sources import DicomFiles, PathLike, Source
 
-OLDEST_YEARS = 120
-LONGEST_INTERVAL_S = 4 * 3600
+OLDEST_YEARS = 120  # above it, an age is a typing error or an anonymiser's birth date
+LONGEST_INTERVAL_S = 4 * 3600  # beyond it, the T1 and the T1c are not of one visit
+
+
+def check_age(age_years: float | None) -> None:
+    if age_years is not None and not (math.isfinite(age_years) and 0 < age_years <= OLDEST_YEARS):
+        raise InputError(
+            f"An age of {age_years:g} years is impossible: it must be above 0 and at most "
+            f"{OLDEST_YEARS}."
+        )
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,11 @@ class Images:
             raise InputError("Give either a DWI or an ADC map, not both.")
         if self.adc_unit not in (None, *ADC_UNITS):
             raise InputError(f"The ADC unit '{self.adc_unit}' is none of {', '.join(ADC_UNITS)}.")
+
+    @property
+    def suffice(self) -> bool:
+        """Whether a series is named in which an ROI can be measured."""
+        return any(getattr(self, name) is not None for name in (*SUFFICIENT_SERIES, "dwi"))
 
 
 @dataclass(frozen=True)
@@ -73,17 +86,82 @@ class Options:
         return self.mask is None and not self.ignore_mask
 
 
-def check_age(age_years: float | None) -> None:
-    if age_years is not None and not (math.isfinite(age_years) and 0 < age_years <= OLDEST_YEARS):
-        raise InputError(
-            f"An age of {age_years:g} years is impossible: it must be above 0 and at most "
-            f"{OLDEST_YEARS}."
-        )
+IMAGE_KEYWORDS = tuple(each.name for each in fields(Images))
+KEYWORDS = (*IMAGE_KEYWORDS, *(each.name for each in fields(Options)))
 
 
-def split_keywords(keywords: dict[str, Any]) -> tuple[Images, Options]:
-    image_names = {field.name for field in fields(Images)}
-    return (
-        Images(**{name: value for name, value in keywords.items() if name in image_names}),
-        Options(**{name: value for name, value in keywords.items() if name not in image_names}),
-    )
+@dataclass(frozen=True)
+class Request:
+    """All that is asked about one study. In Slicer its images are nodes, until they are sent."""
+
+    images: Images = field(default_factory=Images)
+    options: Options = field(default_factory=Options)
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Request:
+        """From the keywords of `grade`. One that it does not have is a `TypeError`."""
+        images = {name: value for name, value in keywords.items() if name in IMAGE_KEYWORDS}
+        others = {name: value for name, value in keywords.items() if name not in IMAGE_KEYWORDS}
+        return cls(Images(**images), Options(**others))
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Request:
+        """From the `locals()` of a function that names each of these keywords, among others."""
+        return cls.from_keywords({name: arguments[name] for name in KEYWORDS})
+
+    def keywords(self) -> dict[str, Any]:
+        """Those that are set."""
+        every = vars(self.images) | vars(self.options)
+        return {name: v for name, v in every.items() if v is not None and v is not False}
+
+    def changed(self, **keywords: Any) -> Request:
+        """None puts a keyword back to its default."""
+        merged = self.keywords() | keywords
+        return self.from_keywords({name: v for name, v in merged.items() if v is not None})
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """How a model is trained. `train` describes each field."""
+
+    target: str | None = None
+    recipe: str = "gg-cad"
+    validation: str = "quick"
+    repeats: int = 3
+    seed: int = 0
+    cache: PathLike | None = None
+    parameters: PathLike | None = None
+    epochs: int = 4
+    slice_step_mm: float = 12.0
+
+    def __post_init__(self) -> None:
+        if self.recipe not in RECIPES or self.validation not in VALIDATIONS:
+            raise InputError(
+                f"The recipe must be one of {', '.join(RECIPES)}; the validation quick or paper."
+            )
+        if min(self.repeats, self.epochs) < 1 or not self.slice_step_mm >= 1 or self.seed < 0:
+            raise InputError(
+                "Repeats, epochs and the slice step must be at least 1, the seed at least 0."
+            )
+
+    @property
+    def learns_tissues(self) -> bool:
+        """The tissues in each slice, rather than a column of the sheet."""
+        return self.recipe == "cnn-svm"
+
+    @property
+    def extra(self) -> str:
+        """The optional dependencies that the recipe needs."""
+        return "cnn" if self.learns_tissues else "train"
+
+    @property
+    def as_in_paper(self) -> bool:
+        return self.validation == "paper"
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where a cohort's cases run: so many at once here, or on a Dask cluster."""
+
+    jobs: int | None = None
+    scheduler: str | None = None

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypedDict
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.provenance import Provenance
+from GliomaGraderLib.core.vocabulary import Status
 
 FORMAT = 1
 
@@ -30,28 +33,56 @@ class Idh(TypedDict):
     mutant_probability: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
+    """One study's grade and measurements. What is unknown is None, never 0 or NaN.
+
+    Attributes:
+        id: The case's label.
+        status: `"graded"` or `"not_graded"`.
+        reason: Why there is no grade.
+        grade: `predicted`, `probabilities`, `plausible`, `drivers` and `notes`.
+        idh: `mutant_probability`, from the default model only.
+        regions: The measurements of `whole`, `core`, `solid` and `enhancing`.
+        other_regions: The same for each extra segment, by its name.
+        tissues: One row a slice, from a `cnn-svm` model.
+        warnings: Sentences to read before trusting the result.
+        provenance: Versions, content hashes, and each inferred value with its source.
+
+    Example:
+        >>> result = Result.from_json(Path("result/result.json").read_text(encoding="utf-8"))
+        >>> volume_ml = result.regions["whole"]["volume_ml"]
+    """
+
     id: str
-    status: str
+    status: Status
     reason: str | None
     grade: Grade | None
     idh: Idh | None
     regions: dict[str, Measurements]
     other_regions: dict[str, Measurements] = field(default_factory=dict)
-    tissues: list[dict[str, float]] | None = None  # one row a slice, from a cnn-svm model
+    tissues: list[dict[str, float]] | None = None
     warnings: list[str] = field(default_factory=list)
-    provenance: dict[str, Any] = field(default_factory=dict)
+    provenance: Provenance
 
     def to_dict(self) -> dict[str, Any]:
+        """The content of `result.json`."""
         return {"format": FORMAT} | {each.name: getattr(self, each.name) for each in fields(self)}
 
     def to_json(self) -> str:
+        """The text of `result.json`."""
         return json.dumps(self.to_dict(), indent=1, allow_nan=False)
 
     @classmethod
-    def from_json(cls, text: str) -> Result:
-        stored = json.loads(text)
-        if stored.pop("format") > FORMAT:
+    def from_dict(cls, stored: Mapping[str, Any]) -> Result:
+        """The inverse of `to_dict`. Raises `InputError` for a format from a later release."""
+        if stored["format"] > FORMAT:
             raise InputError("This result was written by a newer GliomaGrader.")
-        return cls(**stored)
+        content = {key: value for key, value in stored.items() if key != "format"}
+        content["status"] = Status(stored["status"])
+        return cls(**content)
+
+    @classmethod
+    def from_json(cls, text: str) -> Result:
+        """The inverse of `to_json`. Raises `InputError` for a format from a later release."""
+        return cls.from_dict(json.loads(text))

@@ -1,9 +1,10 @@
 """What an image can be given as, and what its source says about it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import SimpleITK as sitk
 
@@ -54,3 +55,7 @@ class DicomFiles:
 
 
 Source: TypeAlias = PathLike | sitk.Image | Volume
+
+
+# A sheet, a folder of study folders, or for each id the keywords of `grade`.
+Cohort: TypeAlias = PathLike | Mapping[str, Mapping[str, Any]]

@@ -17,6 +17,9 @@ SERIES_TITLES = {
     "dynamic": "Dynamic contrast",
 }
 ANATOMICAL_SERIES = ("t1", "t1c", "t2", "flair")
+SUFFICIENT_SERIES = ("t1c", "flair", "adc")  # any one of them is enough to measure an ROI
+# The first that a study has is its reference: all others are aligned to it.
+REFERENCE_ORDER = (*SUFFICIENT_SERIES, "t1", "t2")
 REGION_TITLES = {
     "whole": "Whole tumour",
     "core": "Core",
@@ -39,13 +42,40 @@ ADC_UNITS = {
 ADC_UNIT_TEXT = "10⁻⁶ mm²/s"
 
 RECIPES = ("gg-cad", "adc-forest", "radiomics-boost", "glszm-linear", "cnn-svm", "volumes")
+VALIDATIONS = ("quick", "paper")
 FEATURE_SETS = ("radiomics", "gg-cad", "adc-slices", "glszm", "volumes")
+STORED_FEATURE_SETS = (*FEATURE_SETS, "chen", "slices")  # these two exist inside models only
+DEFAULT_BIN_WIDTH = 25.0  # as in pyradiomics
 BUNDLED_MODELS = ("default", "gg-cad")
 OUTPUT_IMAGES = ("segmentation.seg.nrrd", "adc.nrrd", "enhancement.nrrd", "segmentation.dcm")
 RESEARCH_USE = "For research use only. Not a medical device."
 
 
-class Role(StrEnum):
+class Term(StrEnum):
+    """A word of a fixed list. It compares, prints and is stored as that word."""
+
+    __repr__ = str.__repr__
+
+
+class Status(Term):
+    GRADED = "graded"
+    NOT_GRADED = "not_graded"  # measured, as far as possible
+    FAILED = "failed"  # in a cohort: refused or crashed, so there is no result
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
+
+class Origin(Term):
+    """Who outlined the tumour."""
+
+    AUTOMATIC = "automatic"
+    DRAWN = "drawn"
+    COMPLETED = "drawn, with parts found automatically"
+
+
+class Role(Term):
     """What a segment means. Where tumour segments overlap, the earlier role wins."""
 
     ENHANCING = "enhancing"
@@ -75,7 +105,7 @@ COLOURS = {
 
 # Segment tags, which Slicer keeps in scenes and in .seg.nrrd files.
 ROLE_TAG = "GliomaGrader.Role"
-MADE_TAG = "GliomaGrader.Made"  # part of our own complete segmentation
+COMPLETE_TAG = "GliomaGrader.Made"  # part of our own complete segmentation
 FOUND_TAG = "GliomaGrader.Found"  # added by us to the user's segmentation
 
 

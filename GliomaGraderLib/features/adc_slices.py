@@ -11,7 +11,7 @@ from GliomaGraderLib.measurements.case import Case
 
 _BIN_WIDTH = 50  # ADC is physical, so a level means the same in every patient
 _HIGHEST_ADC = 4000
-_FEWEST_PIXELS = 9
+_FEWEST_PIXELS = 9  # one pixel with all its neighbours
 # The matrices are symmetric, so the paper's two means are equal, as are its two variances.
 _GLCM = {
     "mean1": "JointAverage",

@@ -5,7 +5,7 @@ from GliomaGraderLib.features.feature_set import FeatureSet, Sample, Settings, o
 from GliomaGraderLib.features.standard import RegionRadiomics
 from GliomaGraderLib.measurements.case import Case
 
-_FEWEST_VOXELS = 27
+_FEWEST_VOXELS = 27  # one voxel with all its neighbours
 
 
 def _measure(case: Case, settings: Settings) -> Sample:

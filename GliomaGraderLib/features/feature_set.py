@@ -16,6 +16,9 @@ from GliomaGraderLib.measurements.case import Case
 Settings = Mapping[str, Any]
 Columns = dict[str, Array]
 
+_FEWEST_VOXELS = 8  # a cube of two, the least that has neighbours in every direction
+_SMALLEST_CORE_ML = 0.5  # a smaller core has too few voxels for texture
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -54,13 +57,13 @@ def one_row(values: Mapping[str, float | None]) -> Columns:
 def mask_on(case: Case, mask: Mask, grid: Grid) -> Mask:
     """A mask of the case on a coarser grid, where it keeps at least a few voxels."""
     share = resample(case.segmentation.grid.image(mask), grid)
-    return share >= 0.5 if np.count_nonzero(share >= 0.5) >= 8 else share > 0
+    return share >= 0.5 if np.count_nonzero(share >= 0.5) >= _FEWEST_VOXELS else share > 0
 
 
 def tumour_without_oedema(case: Case) -> Mask:
     """The core; or all of a tumour that has next to none."""
     core = case.masks.get("core", case.masks["whole"])
-    return core if case.segmentation.ml(core) >= 0.5 else case.masks["whole"]
+    return core if case.segmentation.ml(core) >= _SMALLEST_CORE_ML else case.masks["whole"]
 
 
 def _pyradiomics(case: Case, parameters: str) -> dict[str, float]:

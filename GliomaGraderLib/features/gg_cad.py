@@ -77,12 +77,17 @@ def appearance(values: Array, mask: Mask, spacing_kji: Sequence[float]) -> Featu
 
 
 def block_of(column: str) -> str:
-    """The paper's feature blocks."""
-    series, kind = column.split("_")[:2]
+    """The title of the paper's feature block that holds the column."""
+    series = column.split("_")[0]
     if series in ("adc", "enhancement"):
         return "ADC and enhancement"
     title = {"t1": "T1", "t1c": "T1c", "flair": "FLAIR"}.get(series, series)
-    return f"{title} {'appearance' if kind in ('hog', 'volume') else 'texture'}"
+    return f"{title} {'texture' if is_texture(column) else 'appearance'}"
+
+
+def is_texture(column: str) -> bool:
+    series, family = column.split("_")[:2]
+    return series not in ("adc", "enhancement") and family not in ("hog", "volume")
 
 
 def _common_resolution(case: Case, name: str, grid: Grid) -> Array:

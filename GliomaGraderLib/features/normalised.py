@@ -25,6 +25,7 @@ from GliomaGraderLib.preprocessing import intensity
 
 _Z_BIN_WIDTH = 0.1
 _Z_LIMIT = 15
+_SMALLEST_REGION_ML = 0.1  # about 30 voxels of the working grid; fewer form no zones
 _NOT_IN_GLSZM_PAPER = ("Normalized", "Entropy")
 
 
@@ -86,7 +87,11 @@ def _glszm(sample: Sample, settings: Settings) -> Columns:
 
 def _non_enhancing_core(case: Case) -> Mask:
     region = case.segmentation.labels == LABELS[Role.NON_ENHANCING]
-    return region if case.segmentation.ml(region) >= 0.1 else tumour_without_oedema(case)
+    return (
+        region
+        if case.segmentation.ml(region) >= _SMALLEST_REGION_ML
+        else tumour_without_oedema(case)
+    )
 
 
 # Chen et al. 2018: N4, histogram matching and z-score, then the standard features.

@@ -12,7 +12,7 @@ SIDE = 241
 CHANNELS = ("t1", "t1c", "flair")
 TISSUES = [role.value for role in LABELS]
 STEP_MM = 3.0
-_FEWEST_PIXELS = 10
+_FEWEST_PIXELS = 10  # a slice that only grazes a tissue does not count as holding it
 
 
 def _measure(case: Case, settings: Settings) -> Sample:

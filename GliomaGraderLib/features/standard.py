@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, regridded, voxels
 from GliomaGraderLib.core.sources import PathLike, Source
-from GliomaGraderLib.core.vocabulary import Role
+from GliomaGraderLib.core.vocabulary import DEFAULT_BIN_WIDTH, Role
 from GliomaGraderLib.features import statistics, texture
 from GliomaGraderLib.features.shape import shape_features
 from GliomaGraderLib.features.statistics import Features
@@ -17,7 +17,7 @@ from GliomaGraderLib.io.discovery import read_source
 from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.volumes import check_size
 
-DEFAULT_BIN_WIDTH = 25.0
+_LEAST_SHARE_INSIDE = 0.99  # shape and texture of a region that was cut off would mislead
 
 
 class RegionRadiomics:
@@ -71,20 +71,34 @@ def radiomics(
     resample_mm: float | None = None,
     parameters: PathLike | None = None,
 ) -> Features:
-    """The features of all non-zero mask voxels. The mask may be on any grid.
+    """The 107 standard radiomics features of a region, with pyradiomics' names and values.
 
-    `per_slice` takes neighbours within the slice only, like pyradiomics' `force2D`.
-    `parameters` is a pyradiomics parameter file, whose features are added.
+    Args:
+        image: A path or a `SimpleITK.Image`.
+        mask: All its non-zero voxels are the region. It may be on any grid.
+        bin_width: The width of a grey level.
+        bin_count: A fixed number of grey levels, instead of a width.
+        per_slice: Take neighbours within the slice only, like pyradiomics' `force2D`.
+        resample_mm: First resample both to this isotropic spacing.
+        parameters: A pyradiomics parameter file, whose features are added. It needs pyradiomics.
+
+    Returns:
+        Each feature's value, by its name.
+
+    Raises:
+        InputError: An image cannot be read, the region is empty or lies outside the image, or
+            there would be too many grey levels.
+
+    Example:
+        >>> features = radiomics("study/t1c.nii.gz", "study/mask.nii.gz", bin_width=25)
+        >>> contrast = features["original_glcm_Contrast"]
     """
     volume, drawing = read_source(image, "input"), read_drawing(mask)
     source = volume.single()
     if not drawing.segments:
         raise InputError(f"{drawing.name} is empty: it has no non-zero voxel.")
     drawn, whole = drawing.union(*Role), Grid.of(source)
-    if (share := whole.holds(drawing.grid.points_mm(np.argwhere(drawn))).mean()) < 0.99:
-        raise InputError(
-            f"{drawing.name} lies outside {volume.name}, which covers only {share:.0%} of it."
-        )
+    drawing.share_inside(whole, volume.name, at_least=_LEAST_SHARE_INSIDE)
     box = whole.box_around(drawing.grid.corners_mm(), margin_mm=3 * max(whole.spacing_mm))
     grid, values = whole.cropped(box), voxels(source)[box]
     if resample_mm is not None:

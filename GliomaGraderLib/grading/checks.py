@@ -5,14 +5,18 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from GliomaGraderLib.core.geometry import bounding_box
-from GliomaGraderLib.core.vocabulary import SERIES_TITLES
+from GliomaGraderLib.core.vocabulary import LABELS, SERIES_TITLES, Role
+from GliomaGraderLib.features.feature_set import FeatureSet
 from GliomaGraderLib.grading import series_checks
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.measurements.enhancement import sequences_differ
 from GliomaGraderLib.preprocessing.adc_calibration import PLAUSIBLE_BRAIN
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 
-MIN_COVERAGE = 0.75
+MIN_COVERAGE = 0.75  # of the brain; a tumour could lie in what a thinner slab leaves out
+_LEAST_SHARE_IN_BRAIN = 0.6  # of an ROI; a tumour at the surface may overhang the brain's outline
+_USUAL_TOP_B_VALUE = (700, 1500)  # ADC falls as b rises, and reference values are for 1000
+_NOTED_VALID_ADC = 0.98  # a few voxels at the edge of a map are always invalid
 
 
 def missing_series(aligned: AlignedStudy, needed: Iterable[str], user: str) -> str | None:
@@ -68,9 +72,30 @@ def fit_for_network(aligned: AlignedStudy, name: str) -> bool:
 def roi_obstacle(case: Case) -> str | None:
     aligned, segmentation = case.aligned, case.segmentation
     whole = case.masks["whole"]
-    if aligned.has_anatomy and (share := aligned.brain.on(segmentation.grid)[whole].mean()) < 0.6:
+    if (
+        aligned.has_anatomy
+        and (share := aligned.brain.on(segmentation.grid)[whole].mean()) < _LEAST_SHARE_IN_BRAIN
+    ):
         return f"Only {share:.0%} of the ROI lies in the brain: it does not belong to these images."
     return segmentation.obstacle
+
+
+def undrawn_part(case: Case, features: FeatureSet, network_obstacle: str | None) -> str | None:
+    """What was not drawn, matters to these features, and could not be looked for."""
+    segmentation = case.segmentation
+    if not features.needs_enhancement:
+        return None
+    if not segmentation.enhancement_known:
+        cause = network_obstacle or "No tumour was recognised inside the ROI."
+        return (
+            "The ROI has no enhancing segment and none could be looked for: draw one, or state "
+            f"that there is no enhancement. {cause}"
+        )
+    present = np.bincount(segmentation.labels.ravel(), minlength=4) > 0
+    mass_only = present[LABELS[Role.ENHANCING]] and not present[LABELS[Role.OEDEMA]]
+    if mass_only and case.aligned.has_anatomy and network_obstacle:
+        return f"The ROI has no oedema segment and none could be looked for. {network_obstacle}"
+    return None
 
 
 def study_warnings(aligned: AlignedStudy) -> Iterator[str]:
@@ -86,7 +111,7 @@ def study_warnings(aligned: AlignedStudy) -> Iterator[str]:
     if {"t1", "t1c"} <= set(aligned.images) and (how := sequences_differ(aligned)):
         yield f"T1 and T1c seem to be different sequences ({how}): enhancement is approximate."
     b_values = aligned.study.series["adc"].b_values if "adc" in aligned.images else None
-    if b_values and not 700 <= max(b_values) <= 1500:
+    if b_values and not _USUAL_TOP_B_VALUE[0] <= max(b_values) <= _USUAL_TOP_B_VALUE[1]:
         yield f"ADC was fitted up to b = {max(b_values):g}; reference values are for b = 1000."
 
 
@@ -95,7 +120,7 @@ def case_warnings(case: Case) -> Iterator[str]:
     whole, levels = case.regions["whole"], case.white_matter.levels
     if (whole["lesions"] or 0) > 1:
         yield f"There are {whole['lesions']} separate lesions; they are measured together."
-    if (valid := whole["adc"]["valid_fraction"]) is not None and valid < 0.98:
+    if (valid := whole["adc"]["valid_fraction"]) is not None and valid < _NOTED_VALID_ADC:
         yield f"{1 - valid:.0%} of the tumour has no valid ADC and is left out of its statistics."
     if "adc" in levels and not PLAUSIBLE_BRAIN[0] < levels["adc"] < PLAUSIBLE_BRAIN[1]:
         yield (

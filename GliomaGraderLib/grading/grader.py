@@ -1,116 +1,97 @@
-"""The main job: from a study to its measurements and grade."""
+"""From an examination to a result."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from GliomaGraderLib.core.options import Options, split_keywords
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.sources import PathLike
-from GliomaGraderLib.core.vocabulary import REGION_TITLES, Progress, silent
+from GliomaGraderLib.core.vocabulary import REGION_TITLES, Status
 from GliomaGraderLib.features.catalogue import feature_set
-from GliomaGraderLib.grading import checks, provenance
-from GliomaGraderLib.grading.examination import Examiner
-from GliomaGraderLib.io.paths import check_writable
+from GliomaGraderLib.grading import checks
+from GliomaGraderLib.grading.examination import Examination
+from GliomaGraderLib.grading.provenance import provenance_of
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.measurements.regions import unmeasured
+from GliomaGraderLib.models.assessment import assess
 from GliomaGraderLib.models.model import Model
-from GliomaGraderLib.reporting.folder import check_spares_inputs, write_outputs
+from GliomaGraderLib.models.tissues import tissue_rows
+from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 
 
-def grade(
-    folder: PathLike | None = None,
-    *,
-    out: PathLike | None = None,
-    dicom: bool = False,
-    progress: Progress = silent,
-    **keywords: Any,
-) -> Result:
-    """Measure and grade one study, and with `out` write what the command line writes.
+class Grader:
+    """Puts examinations to one model."""
 
-    The keywords are the fields of `options.Images` and `options.Options`, which are named like
-    the command line's options. Images are paths or `SimpleITK.Image`s.
-    Raises `InputError` for input that is refused.
-    """
-    images, options = split_keywords({"folder": folder, **keywords})
-    model = Model(options.model)
-    if out is not None:
-        check_writable(Path(out))
-    grader = Grader(images, progress, needs_mask=options.uses_folder_mask)
-    result, case = grader.grade(options, model)
-    if out is not None:
-        grader.write(Path(out), options, result, case, dicom=dicom)
-    return result
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._features = feature_set(model.card.feature_set)
 
+    def grade(self, examination: Examination) -> Result:
+        result = self._measurements_only(examination)
+        if examination.case is None:
+            return result
+        if reason := self._reason_not_to_grade(examination, examination.case):
+            return replace(result, reason=reason)
+        return self._with_prediction(result, examination.case)
 
-class Grader(Examiner):
-    """Puts an examination to a model."""
-
-    def grade(self, options: Options, model: Model | None = None) -> tuple[Result, Case | None]:
-        model = model or Model(options.model)
-        seen = self.examine(options)
-        case, facts, aligned = seen.case, seen.facts, self.aligned
-        warnings = [
-            *checks.study_warnings(aligned),
-            *(seen.drawing.warnings if seen.drawing else ()),
-        ]
-        warnings += [*(checks.case_warnings(case) if case else ()), *facts.warnings]
-        label = hashlib.sha256("".join(aligned.hashes.values()).encode()).hexdigest()[:8]
-        result = Result(
-            id=str(options.id or f"case-{label}"),
-            status="not_graded",
-            reason=seen.obstacle,
+    def _measurements_only(self, examination: Examination) -> Result:
+        measured = examination.case.regions if examination.case else {}
+        return Result(
+            id=str(examination.options.id or _neutral_label(examination.aligned)),
+            status=Status.NOT_GRADED,
+            reason=examination.obstacle,
             grade=None,
             idh=None,
-            regions={name: unmeasured() for name in REGION_TITLES} | (case.regions if case else {}),
-            other_regions=seen.other_regions,
-            warnings=warnings,
-            provenance=provenance.record(aligned, options, facts, model, case, seen.drawing),
+            regions={name: unmeasured() for name in REGION_TITLES} | measured,
+            other_regions=examination.other_regions,
+            warnings=list(_warnings(examination)),
+            provenance=provenance_of(examination, self.model),
         )
-        if case is None:
-            return result, case
-        reason = (
-            checks.missing_series(aligned, model.card["required_series"], "The model")
-            or seen.obstacle
-            or model.out_of_range(
-                facts.age_years, case.regions["whole"]["volume_ml"], treated=options.treated
-            )
-            or self.incomplete(case, feature_set(model.card["feature_set"]))
+
+    def _reason_not_to_grade(self, examination: Examination, case: Case) -> str | None:
+        card = self.model.card
+        whole_ml = case.regions["whole"]["volume_ml"]
+        return (
+            checks.missing_series(case.aligned, card.required_series, "The model")
+            or examination.obstacle
+            or card.limits.exceeded(case.age_years, whole_ml, treated=examination.options.treated)
+            or checks.undrawn_part(case, self._features, examination.network_obstacle)
         )
-        return (replace(result, reason=reason) if reason else _predicted(result, case, model)), case
 
-    def write(
-        self, folder: Path, options: Options, result: Result, case: Case | None, *, dicom: bool
-    ) -> None:
-        self.progress(0.9, "Writing the report")
-        study = self.aligned.study
-        check_spares_inputs(
-            folder, [options.mask, study.found_mask, *(s.name for s in study.series.values())]
-        )
-        write_outputs(folder, result, self.aligned, case, dicom=dicom)
-
-
-def _predicted(result: Result, case: Case, model: Model) -> Result:
-    features = feature_set(model.card["feature_set"])
-    settings = model.card.get("preprocessing", {})
-    table = features.finish(features.sample(case, settings), settings)
-    if model.card["feature_set"] == "slices":
-        from GliomaGraderLib.models.tissues import tissue_rows
-
-        reason = "This model names the tissues in each slice; it gives no grade."
-        return replace(result, reason=reason, tissues=tissue_rows(model, table))
-    if (variant := model.variant(table)) is None:
+    def _with_prediction(self, result: Result, case: Case) -> Result:
+        card = self.model.card
+        sample = self._features.sample(case, card.preprocessing)
+        table = self._features.finish(sample, card.preprocessing)
+        if card.names_tissues:
+            reason = "This model names the tissues in each slice; it gives no grade."
+            return replace(result, reason=reason, tissues=tissue_rows(self.model, table))
+        if (variant := self.model.variant_for(table)) is None:
+            reason = f"The model needs {self.model.lacking(table)[0]}, which is not known."
+            return replace(result, reason=reason)
+        warnings = list(result.warnings)
+        if case.age_years is None and card.limits.youngest_years:
+            warnings.append("No age was given: an adult is assumed, and age is not used.")
+        grade, idh = assess(self.model, variant, table)
+        provenance = result.provenance.copy()
+        provenance["model"] = {**provenance["model"], "variant": variant.name}
         return replace(
-            result, reason=f"The model needs {model.lacking(table)[0]}, which is not known."
+            result,
+            status=Status.GRADED,
+            grade=grade,
+            idh=idh,
+            warnings=warnings,
+            provenance=provenance,
         )
-    warnings = list(result.warnings)
-    if case.age_years is None and model.card.get("limits", {}).get("youngest_years"):
-        warnings.append("No age was given: an adult is assumed, and age is not used.")
-    assessment, idh = model.assess(variant, table)
-    record = result.provenance | {
-        "model": result.provenance["model"] | {"variant": variant["name"]}
-    }
-    return replace(
-        result, status="graded", grade=assessment, idh=idh, warnings=warnings, provenance=record
-    )
+
+
+def _neutral_label(aligned: AlignedStudy) -> str:
+    digest = hashlib.sha256("".join(aligned.hashes.values()).encode()).hexdigest()
+    return f"case-{digest[:8]}"
+
+
+def _warnings(examination: Examination) -> Iterator[str]:
+    yield from checks.study_warnings(examination.aligned)
+    if examination.drawing:
+        yield from examination.drawing.warnings
+    if examination.case:
+        yield from checks.case_warnings(examination.case)
+    yield from examination.facts.warnings

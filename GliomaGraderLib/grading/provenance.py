@@ -1,95 +1,66 @@
-"""What went into a result, and what was inferred. It holds hashes, never names or paths."""
+"""Recording what went into a result."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 from GliomaGraderLib.core.drawing import Drawing
-from GliomaGraderLib.core.options import LONGEST_INTERVAL_S, OLDEST_YEARS, Options
+from GliomaGraderLib.core.provenance import (
+    BrainSource,
+    MaskRecord,
+    ModelRecord,
+    Provenance,
+    SeriesRecord,
+    Sourced,
+    ValueSource,
+    WhiteMatterRecord,
+)
 from GliomaGraderLib.core.version import __version__
-from GliomaGraderLib.measurements.case import Case
+from GliomaGraderLib.grading.examination import Examination
 from GliomaGraderLib.models.model import Model
+from GliomaGraderLib.networks.brain import Brain
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.study import content_hash
+from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
 
-_TAGS = "DICOM tags"
-
-
-@dataclass(frozen=True)
-class Facts:
-    age_years: float | None
-    sex: str | None
-    interval_s: float | None
-    warnings: tuple[str, ...]
+T = TypeVar("T")
 
 
-def patient_facts(aligned: AlignedStudy, options: Options) -> Facts:
-    """What the user gave, or else what the DICOM tags say."""
-    study, warnings = aligned.study, []
-    age_years = options.age or study.stated("age_years")
-    if age_years is not None and age_years > OLDEST_YEARS:
-        age_years = None
-        warnings.append("The age in the DICOM tags is impossible and was not used.")
-    interval_s = options.interval
-    if interval_s is None and {"t1", "t1c"} <= set(aligned.images):
-        before, after = (study.series[name].acquisition.start_s for name in ("t1", "t1c"))
-        if before is not None and after is not None and 0 < after - before <= LONGEST_INTERVAL_S:
-            interval_s = round(after - before, 1)
-        else:
-            warnings.append("The enhancement slope is waiting for the T1 to T1c interval.")
-    return Facts(age_years, options.sex or study.stated("sex"), interval_s, tuple(warnings))
-
-
-def record(
-    aligned: AlignedStudy,
-    options: Options,
-    facts: Facts,
-    model: Model,
-    case: Case | None,
-    drawing: Drawing | None,
-) -> dict[str, Any]:
-    mask = drawing and {
-        "sha256": content_hash(drawing.grid, *(segment.mask for segment in drawing.segments)),
-        "labels": drawing.reading,
-        "labels_source": "inferred from the values" if drawing.guessed else "given",
-    }
-    white = case and {
-        "source": case.white_matter.source,
-        "volume_ml": case.white_matter.volume_ml,
-        "adc": round(adc, 1) if (adc := case.white_matter.levels.get("adc")) else None,
-    }
+def provenance_of(examination: Examination, model: Model) -> Provenance:
+    aligned = examination.aligned
+    options = examination.options
+    facts = examination.facts
+    case = examination.case
     return {
         "software": f"GliomaGrader {__version__}",
-        "model": {key: model.card.get(key) for key in ("name", "version", "target", "caveats")}
-        | {"sha256": model.hash},
+        "model": _model(model),
         "reference_series": aligned.study.reference,
         "series": {name: _series(aligned, name) for name in aligned.study.series},
-        "brain": "skull-stripped input"
-        if aligned.brain.stripped
-        else "network"
-        if aligned.brain.found
-        else "threshold",
-        "mask": mask,
-        "segmentation": case and case.segmentation.origin,
-        "white_matter": white,
-        "age_years": _sourced(facts.age_years, options.age),
-        "sex": _sourced(facts.sex, options.sex),
-        "interval_s": _sourced(facts.interval_s, options.interval),
+        "brain": _brain_source(aligned.brain),
+        "mask": _mask(examination.drawing) if examination.drawing else None,
+        "segmentation": case.segmentation.origin if case else None,
+        "white_matter": _white_matter(case.white_matter) if case else None,
+        "age_years": _sourced(facts.age_years, given=options.age),
+        "sex": _sourced(facts.sex, given=options.sex),
+        "interval_s": _sourced(facts.interval_s, given=options.interval),
         "no_enhancement": options.no_enhancement,
         "treated": options.treated,
         "trust_series": aligned.trust_series,
     }
 
 
-def _sourced(value: Any, given: Any) -> dict[str, Any]:
+def _model(model: Model) -> ModelRecord:
     return {
-        "value": value,
-        "source": None if value is None else _TAGS if given is None else "given",
+        "name": model.card.name,
+        "version": model.card.version,
+        "target": model.card.target,
+        "caveats": model.card.caveats,
+        "sha256": model.hash,
     }
 
 
-def _series(aligned: AlignedStudy, name: str) -> dict[str, Any]:
-    series, motion = aligned.study.series[name], aligned.motions.get(name)
-    entry: dict[str, Any] = {
+def _series(aligned: AlignedStudy, name: str) -> SeriesRecord:
+    series = aligned.study.series[name]
+    motion = aligned.motions.get(name)
+    record: SeriesRecord = {
         "sha256": aligned.hashes[name],
         "identified_by": series.evidence,
         "voxel_mm": [round(step, 3) for step in series.image.GetSpacing()],
@@ -98,11 +69,42 @@ def _series(aligned: AlignedStudy, name: str) -> dict[str, Any]:
         "rotated_degrees": round(motion.rotation_degrees, 2) if motion else 0.0,
     }
     if series.acquisition.files:
-        entry["philips_scaling"] = (
-            "displayed" if name == "adc" and not series.b_values else "precise"
-        )
+        is_scanners_map = name == "adc" and not series.b_values
+        record["philips_scaling"] = "displayed" if is_scanners_map else "precise"
     if name == "adc":
-        entry["unit"] = {"value": aligned.adc_unit, "source": aligned.adc_unit_source}
         b_values = sorted(set(series.b_values)) if series.b_values else None
-        entry["b_values"] = {"value": b_values, "source": series.b_values_source}
-    return entry
+        record["unit"] = {"value": aligned.adc_unit, "source": aligned.adc_unit_source}
+        record["b_values"] = {"value": b_values, "source": series.b_values_source}
+    return record
+
+
+def _brain_source(brain: Brain) -> BrainSource:
+    if brain.stripped:
+        return BrainSource.STRIPPED_INPUT
+    return BrainSource.NETWORK if brain.found else BrainSource.THRESHOLD
+
+
+def _mask(drawing: Drawing) -> MaskRecord:
+    return {
+        "sha256": content_hash(drawing.grid, *(segment.mask for segment in drawing.segments)),
+        "labels": drawing.reading,
+        "labels_source": ValueSource.LABEL_VALUES if drawing.guessed else ValueSource.GIVEN,
+    }
+
+
+def _white_matter(white: WhiteMatter) -> WhiteMatterRecord:
+    adc = white.levels.get("adc")
+    return {
+        "source": white.source,
+        "volume_ml": white.volume_ml,
+        "adc": round(adc, 1) if adc else None,
+    }
+
+
+def _sourced(value: T | None, *, given: T | None) -> Sourced[T]:
+    if value is None:
+        return {"value": None, "source": None}
+    return {
+        "value": value,
+        "source": ValueSource.DICOM_TAGS if given is None else ValueSource.GIVEN,
+    }

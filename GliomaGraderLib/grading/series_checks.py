@@ -9,8 +9,10 @@ from GliomaGraderLib.core.vocabulary import SERIES_TITLES
 
 # A series is doubted only when its own name gets less than this probability.
 _DOUBTED = 0.02
+# Two series are swapped if that is both likely in itself and far likelier than their names.
+_SWAP_PROBABILITY = 0.25
 _SWAP_ODDS = 200
-_SAME_IMAGE_CORRELATION = 0.9995
+_SAME_IMAGE_CORRELATION = 0.9995  # two scans always differ by their noise
 
 
 def same_image(standard: Mapping[str, Array], brain: Mask) -> str | None:
@@ -32,7 +34,9 @@ def swapped(looks: Mapping[str, Mapping[str, float]]) -> str | None:
     for name, own in looks.items():
         for other, theirs in looks.items():
             crossed = own[other] * theirs[name]
-            if name < other and crossed > max(0.25, _SWAP_ODDS * own[name] * theirs[other]):
+            if name < other and crossed > max(
+                _SWAP_PROBABILITY, _SWAP_ODDS * own[name] * theirs[other]
+            ):
                 return f"The {SERIES_TITLES[name]} and the {SERIES_TITLES[other]} seem swapped."
     return None
 

@@ -22,6 +22,8 @@ SEGMENTATION_STORAGE = ("1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1
 _YEARS_PER_UNIT = {"Y": 1, "M": 1 / 12, "W": 1 / 52, "D": 1 / 365}
 # Standard, Siemens, GE, Philips and UIH.
 _B_VALUE_TAGS = (0x00189087, 0x0019100C, 0x00431039, 0x20011003, 0x00651009)
+_UNWEIGHTED_UP_TO = 10  # s/mm²; scanners state a few for their b = 0 volumes
+_OLDEST_FROM_BIRTH_DATE_YEARS = 110
 _EPOCH = datetime(1900, 1, 1)
 
 
@@ -44,7 +46,7 @@ class DicomSeries:
 
     @property
     def diffusion_weighted(self) -> bool:
-        return any(_b_value(header) > 10 for header in self.headers)
+        return any(_b_value(header) > _UNWEIGHTED_UP_TO for header in self.headers)
 
     @property
     def acquisition(self) -> Acquisition:
@@ -71,7 +73,7 @@ class DicomSeries:
         except (TypeError, ValueError):
             return None
         # Anonymisers write the study date or the year 1900 for a birth date.
-        return float(days // 365.25) if 0 < days < 110 * 365 else None
+        return float(days // 365.25) if 0 < days < _OLDEST_FROM_BIRTH_DATE_YEARS * 365 else None
 
 
 def first_value(header: pydicom.Dataset, keyword: str, default: Any = "") -> Any:
@@ -104,8 +106,8 @@ def index_series(files: Iterable[Path], where: str) -> list[DicomSeries]:
             instance = str(header.get("SOPInstanceUID", path))
             instances[str(header.get("SeriesInstanceUID"))][instance] = (path, header)
     found = []
-    for members in instances.values():
-        paths, headers = zip(*members.values(), strict=True)
+    for instances_of_series in instances.values():
+        paths, headers = zip(*instances_of_series.values(), strict=True)
         number = headers[0].get("SeriesNumber") or "without a number"
         found.append(DicomSeries(f"series {number} in {where}", paths, headers))
     check_one_patient([series.acquisition for series in found], where)
@@ -126,13 +128,13 @@ def _b_value(header: pydicom.Dataset) -> float:
     """Only to recognise a diffusion series; dcm2niix reads the values that are fitted."""
     for frame in header.get("PerFrameFunctionalGroupsSequence", ()):
         for diffusion in frame.get("MRDiffusionSequence", ()):
-            if (diffusion.get("DiffusionBValue") or 0) > 10:
+            if (diffusion.get("DiffusionBValue") or 0) > _UNWEIGHTED_UP_TO:
                 return float(diffusion.DiffusionBValue)
     vendor = str(header.get("Manufacturer", "")).upper()
     for tag, owner in zip(_B_VALUE_TAGS, ("", "SIEMENS", "GE", "PHILIPS", "UIH"), strict=True):
         if tag in header and vendor.startswith(owner):
             number = re.match(r"(?:b'|\[)?\s*(\d+\.?\d*)", str(header[tag].value))
-            if number and (value := float(number[1]) % 1e9) > 10:
+            if number and (value := float(number[1]) % 1e9) > _UNWEIGHTED_UP_TO:
                 return value
     return 0.0
 

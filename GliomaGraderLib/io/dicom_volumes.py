@@ -20,6 +20,8 @@ from GliomaGraderLib.io.dicom_index import DicomSeries, start_s
 from GliomaGraderLib.io.volumes import check_size, read_volume
 
 _PHILIPS_SCALE_SLOPE = 0x2005100E
+_SAME_PLANE_MM = 0.05  # positions are stored as rounded text
+_UNEVEN_GAP_RATIO = 1.3  # a missing slice doubles a gap; rounding does far less
 
 
 def read_series(series: DicomSeries, *, real_world_values: bool = False) -> Volume:
@@ -57,7 +59,7 @@ def slice_positions_mm(series: DicomSeries) -> Array | None:
     normal = np.cross(*np.reshape(headers[0].ImageOrientationPatient, (2, 3)))
     distances = np.array([header.ImagePositionPatient for header in headers], float) @ normal
     ordered = np.sort(distances)
-    planes = ordered[np.diff(ordered, prepend=-np.inf) > 0.05]
+    planes = ordered[np.diff(ordered, prepend=-np.inf) > _SAME_PLANE_MM]
     return planes[np.searchsorted(planes, distances, side="right") - 1]
 
 
@@ -65,7 +67,9 @@ def _check_complete(series: DicomSeries) -> None:
     if (positions := slice_positions_mm(series)) is None:
         return
     gaps = np.diff(np.unique(positions))
-    if len(set(Counter(positions).values())) > 1 or (gaps.size and gaps.max() > 1.3 * gaps.min()):
+    if len(set(Counter(positions).values())) > 1 or (
+        gaps.size and gaps.max() > _UNEVEN_GAP_RATIO * gaps.min()
+    ):
         raise InputError(f"Slices are missing from {series.name}, or are unevenly spaced.")
 
 

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 Found: TypeAlias = "Path | DicomSeries"
 
 _NOT_DICOM = (".json", ".bval", ".bvec", ".txt", ".csv", ".html", ".md", ".raw")
-_SHORTEST_DYNAMIC_SERIES = 4
+_SHORTEST_DYNAMIC_SERIES = 4  # frames; two or three are echoes or repeats
+_FEWEST_STRUCTURAL_SLICES = 8  # fewer are a localiser or a scout
 
 
 def find_candidates(folder: Path | DicomFiles) -> list[Candidate[Found]]:
@@ -42,7 +43,7 @@ def find_candidates(folder: Path | DicomFiles) -> list[Candidate[Found]]:
     # A shared beginning is the patient's label, which may hold words such as "C" or "post".
     shared = os.path.commonprefix([path.name for path in images])  # noqa: RUF071
     label = re.sub(r"[^\W_]*$", "", shared)
-    label = "" if series_names.role_from_name(label) in SERIES_TITLES else label
+    label = "" if series_names.kind_from_name(label) in SERIES_TITLES else label
     return [
         *(_file_candidate(path, label, folder) for path in images),
         *(_dicom_candidate(series) for series in dicom_series(files, str(folder))),
@@ -59,23 +60,23 @@ def dicom_series(files: Sequence[Path], where: str) -> list[DicomSeries]:
     return index_series(possible, where)
 
 
-def read_source(source: Source | DicomSeries, role: str) -> Volume:
+def read_source(source: Source | DicomSeries, kind: str) -> Volume:
     """A file, a folder with one fitting DICOM series, an image in memory, or a found series."""
     if isinstance(source, Volume):
         return source
     if isinstance(source, sitk.Image):
-        name = f"the {SERIES_TITLES.get(role, role)} image"
+        name = f"the {SERIES_TITLES.get(kind, kind)} image"
         check_size(name, source.GetSize(), source.GetNumberOfComponentsPerPixel())
         return Volume(name, split_frames(source))
     if hasattr(source, "headers"):
         from GliomaGraderLib.io.dicom_volumes import read_series
 
-        return read_series(source, real_world_values=role == "adc")  # type: ignore[arg-type]
+        return read_series(source, real_world_values=kind == "adc")  # type: ignore[arg-type]
     path = Path(source)
     if is_dicom_path(path):
-        return read_source(only_series(path, role), role)
+        return read_source(only_series(path, kind), kind)
     volume = read_volume(path)
-    b_values = stated_b_values(path, volume) if role == "dwi" else None
+    b_values = stated_b_values(path, volume) if kind == "dwi" else None
     return replace(volume, b_values=b_values, times_s=frame_labels(volume.header)[1])
 
 
@@ -89,7 +90,7 @@ def split_series_number(path: Path) -> tuple[Path, str | None]:
     return (Path(numbered[1]), numbered[2]) if numbered and not path.exists() else (path, None)
 
 
-def only_series(path: Path, role: str) -> DicomSeries:
+def only_series(path: Path, kind: str) -> DicomSeries:
     path, number = split_series_number(path)
     found = dicom_series(visible_files(path) if path.is_dir() else [path], str(path))
     if number and not (found := [s for s in found if s.tag("SeriesNumber") == int(number)]):
@@ -99,9 +100,9 @@ def only_series(path: Path, role: str) -> DicomSeries:
         raise InputError(f"{path} {cause}.")
     if len(found) == 1:
         return found[0]
-    fitting = series_names.propose(map(_dicom_candidate, found)).chosen.get(role, [])
+    fitting = series_names.propose(map(_dicom_candidate, found)).chosen.get(kind, [])
     if len(fitting) != 1:
-        title = SERIES_TITLES.get(role, role)
+        title = SERIES_TITLES.get(kind, kind)
         raise InputError(
             f"{path} holds {len(found)} series, so choose the {title} with {path}#NUMBER."
         )
@@ -111,34 +112,35 @@ def only_series(path: Path, role: str) -> DicomSeries:
 def _file_candidate(path: Path, label: str, folder: Path) -> Candidate[Found]:
     stem = stem_of(path).removeprefix(label)
     candidate: Candidate[Found] = series_names.candidate_from_name(path, stem)
-    role = candidate.role
+    kind = candidate.kind
     if suffix_of(path) == ".seg.nrrd":
-        role = "mask"
+        kind = "mask"
     elif (
-        role is None
+        kind is None
         and path.parent != folder
         and series_names.says(stem_of(path), "image|volume|data")
     ):
-        role = series_names.role_from_name(path.parent.name)
-    return replace(candidate, role=role, name=path.name, evidence="the file's name")
+        kind = series_names.kind_from_name(path.parent.name)
+    return replace(candidate, kind=kind, name=path.name, evidence="the file's name")
 
 
 def _dicom_candidate(series: DicomSeries) -> Candidate[Found]:
     text = str(series.tag("SeriesDescription") or series.tag("ProtocolName"))
     named: Candidate[Found] = series_names.candidate_from_name(series, text)
     number = series.tag("SeriesNumber", "without a number")
-    role, cue = _dicom_role(series, text, named)
+    kind, cue = _dicom_kind(series, text, named)
     return replace(
         named,
         name=f"{number}: {text}",
-        role=role,
+        kind=kind,
+        dicom_number=str(number),
         evidence=f"DICOM series {number}, by {cue}",
         derived=named.derived or "DERIVED" in series.image_type,
         start_s=series.acquisition.start_s,
     )
 
 
-def _dicom_role(series: DicomSeries, text: str, named: Candidate[Found]) -> tuple[str | None, str]:
+def _dicom_kind(series: DicomSeries, text: str, named: Candidate[Found]) -> tuple[str | None, str]:
     from GliomaGraderLib.io.dicom_volumes import slice_positions_mm
 
     if series.is_segmentation:
@@ -151,29 +153,29 @@ def _dicom_role(series: DicomSeries, text: str, named: Candidate[Found]) -> tupl
         or series_names.names_another_kind(text)
     ):
         return None, "its type"
-    if "ADC" in series.image_type or named.role == "adc":
+    if "ADC" in series.image_type or named.kind == "adc":
         return "adc", "its image type or description"
-    if series.diffusion_weighted or named.role == "dwi":
+    if series.diffusion_weighted or named.kind == "dwi":
         return "dwi", "its b-value or description"
     echo_ms = series.tag("EchoTime") or series.tag("EffectiveEchoTime")
     inversion_ms = series.tag("InversionTime") or series.tag("InversionTimes")
-    timed = series_names.role_from_timing(series.tag("RepetitionTime"), echo_ms, inversion_ms)
-    role = named.role or timed
-    if role == "t2" and timed == "flair":
+    timed = series_names.kind_from_timing(series.tag("RepetitionTime"), echo_ms, inversion_ms)
+    kind = named.kind or timed
+    if kind == "t2" and timed == "flair":
         return "flair", "its timing"
-    if role == "flair" and timed == "t1":
-        role = "t1"
+    if kind == "flair" and timed == "t1":
+        kind = "t1"
     positions = slice_positions_mm(series)
     if positions is not None and len(planes := set(positions)) > 1:
-        if role in ("t1", "t1c") and len(positions) >= _SHORTEST_DYNAMIC_SERIES * len(planes):
+        if kind in ("t1", "t1c") and len(positions) >= _SHORTEST_DYNAMIC_SERIES * len(planes):
             return "dynamic", "its repeated frames"
-        if len(planes) < 8:
+        if len(planes) < _FEWEST_STRUCTURAL_SLICES:
             return None, "its few slices"
     agent = str(series.tag("ContrastBolusAgent")).strip().casefold() not in ("", "no", "none")
     if (
-        role == "t1"
+        kind == "t1"
         and (agent or series_names.names_contrast(text))
         and not named.said_pre_contrast
     ):
         return "t1c", "its contrast agent"
-    return role, "its description" if named.role else "its timing"
+    return kind, "its description" if named.kind else "its timing"

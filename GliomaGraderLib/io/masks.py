@@ -17,9 +17,9 @@ from GliomaGraderLib.core.geometry import Grid, bounding_box, voxels
 from GliomaGraderLib.core.sources import Source, Volume
 from GliomaGraderLib.core.vocabulary import (
     COLOURS,
+    COMPLETE_TAG,
     FOUND_TAG,
     LABELS,
-    MADE_TAG,
     ROLE_TAG,
     ROLE_TITLES,
     TUMOUR_ROLES,
@@ -31,7 +31,7 @@ from GliomaGraderLib.io.label_schemes import guess_scheme, parse_scheme, role_fr
 if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries
 
-MAX_LABELS = 32
+MAX_LABELS = 32  # an image with more values is a scan or a probability map
 
 
 def read_drawing(source: Source | Drawing | DicomSeries, labels: str | None = None) -> Drawing:
@@ -60,10 +60,12 @@ def named_drawing(
         return _schemed(name, grid, drawn, labels)
     roles = segment_roles([(segment.name, segment.tags) for segment in drawn])
     segments = [Segment(s.name, role, s.mask) for s, role in zip(drawn, roles, strict=True)]
-    made = any(MADE_TAG in segment.tags for segment in drawn)
+    began_complete = any(COMPLETE_TAG in segment.tags for segment in drawn)
     # Erasing the enhancement that we found says that there is none.
     erased = any(FOUND_TAG in s.tags and s.tags.get(ROLE_TAG) == Role.ENHANCING for s in stored)
-    return Drawing(name, grid, segments, names_enhancement=erased, made=made).tight()
+    return Drawing(
+        name, grid, segments, names_enhancement=erased, began_complete=began_complete
+    ).tight()
 
 
 def segment_roles(segments: Sequence[tuple[str, Mapping[str, str]]]) -> list[Role]:
@@ -77,7 +79,7 @@ def segment_roles(segments: Sequence[tuple[str, Mapping[str, str]]]) -> list[Rol
     return [role or (Role.OTHER if outlined else Role.TUMOUR) for role in known]
 
 
-def as_segmentation_file(labels: sitk.Image, *, made: bool) -> sitk.Image:
+def as_segmentation_file(labels: sitk.Image, *, complete: bool) -> sitk.Image:
     """Our label map with the header that makes Slicer open it as named, coloured segments."""
     image = sitk.Image(labels)
     extent = " ".join(f"0 {length - 1}" for length in image.GetSize())
@@ -92,7 +94,7 @@ def as_segmentation_file(labels: sitk.Image, *, made: bool) -> sitk.Image:
             "LabelValue": str(value),
             "Layer": "0",
             "Extent": extent,
-            "Tags": f"{ROLE_TAG}:{role.value}|" + (f"{MADE_TAG}:1|" if made else ""),
+            "Tags": f"{ROLE_TAG}:{role.value}|" + (f"{COMPLETE_TAG}:1|" if complete else ""),
         }
         for key, text in fields.items():
             image.SetMetaData(f"Segment{number}_{key}", text)
@@ -129,7 +131,7 @@ def _label_map_drawing(volume: Volume, labels: str | None) -> Drawing:
         )
     values = np.round(values)
     stored = [
-        StoredSegment(f"Label {value}", value, values == value, {})
+        StoredSegment(f"Label {value}", value, values == value, {}, is_named=False)
         for value in sorted({int(value) for value in whole_numbers})
     ]
     if labels:
@@ -157,6 +159,6 @@ def _schemed(name: str, grid: Grid, stored: Sequence[StoredSegment], labels: str
             f"{name} holds the label {strays[0]}, which '{labels}' does not define "
             f"(other={strays[0]} would measure it apart from the tumour)."
         )
-    segments = [Segment(segment.name, scheme[segment.value], segment.mask) for segment in stored]
+    segments = [Segment(s.name, scheme[s.value], s.mask, s.is_named) for s in stored]
     enhancing = Role.ENHANCING in scheme.values()
     return Drawing(name, grid, segments, labels, names_enhancement=enhancing).tight()

@@ -35,7 +35,7 @@ def staged(folder: Path, outdates: Iterable[str] = ()) -> Iterator[Path]:
     """
     with (
         _refusing(folder),
-        _made(folder),
+        _created(folder),
         tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch,
     ):
         yield Path(scratch)
@@ -72,7 +72,7 @@ def itk_name(path: Path) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _made(folder: Path) -> Iterator[None]:
+def _created(folder: Path) -> Iterator[None]:
     """Makes the folder, and takes a new one away again if it stays empty."""
     new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)

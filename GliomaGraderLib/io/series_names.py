@@ -15,6 +15,13 @@ _NOT_OURS = (
 )
 _CONTRAST = r"c|ce|gd|gad|gado|gadolinium|km|post|postgd|postcontrast|contrast|mdc|cm|plus"
 _DERIVED = "bias|mpr|reformat|rfmt|n4|nd|derived|trace|tracew|aligned"
+# T2 weighting needs a long echo and repetition time, T1 weighting short ones or an inversion.
+_T2_ECHO_FROM_MS = 70
+_T2_REPETITION_FROM_MS = 2000
+_T1_ECHO_BELOW_MS = 30
+_T1_REPETITION_BELOW_MS = 1000
+_T1_INVERSION_MS = (300, 1500)  # a shorter one suppresses fat
+_FLAIR_INVERSION_MS = (1500, 3000)  # around where fluid gives no signal
 
 
 @dataclass(frozen=True)
@@ -23,11 +30,12 @@ class Candidate(Generic[T]):
 
     source: T
     name: str
-    role: str | None
+    kind: str | None  # a key of SERIES_TITLES, or "mask"
     evidence: str = "its name"
     derived: bool = False
     start_s: float | None = None
     said_pre_contrast: bool = False
+    dicom_number: str | None = None  # None unless it is a DICOM series
 
 
 @dataclass
@@ -58,7 +66,7 @@ def names_contrast(name: str) -> bool:
     return says(name, _CONTRAST) and not _says_pre_contrast(name)
 
 
-def role_from_name(name: str) -> str | None:
+def kind_from_name(name: str) -> str | None:
     if says(name, "mask|seg|segm|segmentation|dseg|labels?|roi|tumou?rmask|glistrboost"):
         return None if says(name, "brain|parenchyma|head|skull") else "mask"
     if names_another_kind(name):
@@ -80,38 +88,40 @@ def candidate_from_name(source: T, name: str) -> Candidate[T]:
     return Candidate(
         source,
         name,
-        role_from_name(name),
+        kind_from_name(name),
         derived=says(name, _DERIVED),
         said_pre_contrast=_says_pre_contrast(name),
     )
 
 
-def role_from_timing(repetition_ms: Any, echo_ms: Any, inversion_ms: Any) -> str | None:
+def kind_from_timing(repetition_ms: Any, echo_ms: Any, inversion_ms: Any) -> str | None:
+    """From the values of DICOM tags, any of which may be empty."""
     if not repetition_ms or not echo_ms:
         return None
-    if float(echo_ms) > 70 and float(repetition_ms) > 2000:
+    inversion = float(inversion_ms or 0)
+    if float(echo_ms) > _T2_ECHO_FROM_MS and float(repetition_ms) > _T2_REPETITION_FROM_MS:
         if not inversion_ms:
             return "t2"
-        return "flair" if 1500 <= float(inversion_ms) <= 3000 else None
-    prepared = bool(inversion_ms) and 300 <= float(inversion_ms) < 1500
-    return "t1" if float(echo_ms) < 30 and (float(repetition_ms) < 1000 or prepared) else None
+        return "flair" if _FLAIR_INVERSION_MS[0] <= inversion <= _FLAIR_INVERSION_MS[1] else None
+    prepared = _T1_INVERSION_MS[0] <= inversion < _T1_INVERSION_MS[1]
+    saturated = float(repetition_ms) < _T1_REPETITION_BELOW_MS
+    return "t1" if float(echo_ms) < _T1_ECHO_BELOW_MS and (saturated or prepared) else None
 
 
 def propose(candidates: Iterable[Candidate[T]]) -> Proposal[T]:
-    """One candidate for each role, or all of them where there is no reason to prefer one."""
-    by_role: dict[str, list[Candidate[T]]] = defaultdict(list)
+    """One candidate for each kind, or all of them where there is no reason to prefer one."""
+    by_kind: dict[str, list[Candidate[T]]] = defaultdict(list)
     for candidate in candidates:
-        if candidate.role:
-            by_role[candidate.role].append(candidate)
-    for role, rivals in by_role.items():
-        by_role[role] = [rival for rival in rivals if not rival.derived] or rivals
-    _tell_t1_pair_apart(by_role)
+        if candidate.kind:
+            by_kind[candidate.kind].append(candidate)
+    for kind, rivals in by_kind.items():
+        by_kind[kind] = [rival for rival in rivals if not rival.derived] or rivals
+    _tell_t1_pair_apart(by_kind)
     proposal: Proposal[T] = Proposal()
-    for role, rivals in by_role.items():
-        one_b_each = role == "dwi" and len({b_from_name(r.name) for r in rivals} - {None}) == len(
-            rivals
-        )
-        (proposal.chosen if len(rivals) == 1 or one_b_each else proposal.ambiguous)[role] = rivals
+    for kind, rivals in by_kind.items():
+        b_values = {b_from_name(rival.name) for rival in rivals} - {None}
+        one_b_each = kind == "dwi" and len(b_values) == len(rivals)
+        (proposal.chosen if len(rivals) == 1 or one_b_each else proposal.ambiguous)[kind] = rivals
     return proposal
 
 
@@ -126,17 +136,17 @@ def _says_pre_contrast(name: str) -> bool:
     )
 
 
-def _tell_t1_pair_apart(by_role: dict[str, list[Candidate[T]]]) -> None:
+def _tell_t1_pair_apart(by_kind: dict[str, list[Candidate[T]]]) -> None:
     """Of two T1 series that nothing else tells apart, the later one follows the injection."""
-    for role, other in (("t1", "t1c"), ("t1c", "t1")):
-        pair = by_role.get(role, [])
+    for kind, other in (("t1", "t1c"), ("t1c", "t1")):
+        pair = by_kind.get(kind, [])
         starts = {candidate.start_s for candidate in pair} - {None}
-        if len(pair) != 2 or len(starts) != 2 or other in by_role:
+        if len(pair) != 2 or len(starts) != 2 or other in by_kind:
             continue
         earlier, later = sorted(pair, key=lambda candidate: candidate.start_s or 0)
         # Two that are both named as one kind are repeats, not a pair.
-        if later.said_pre_contrast or role_from_name(earlier.name) == "t1c":
+        if later.said_pre_contrast or kind_from_name(earlier.name) == "t1c":
             continue
-        by_role["t1"] = [replace(earlier, evidence="the earlier of two T1 series")]
-        by_role["t1c"] = [replace(later, evidence="the later of two T1 series")]
+        by_kind["t1"] = [replace(earlier, evidence="the earlier of two T1 series")]
+        by_kind["t1c"] = [replace(later, evidence="the later of two T1 series")]
         return

@@ -6,7 +6,7 @@ from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.measurements import AdcStatistics
 
 HISTOGRAM_EDGES = np.arange(0, 3501, 50)
-_MIN_VALID_FRACTION = 0.5
+_MIN_VALID_FRACTION = 0.5  # with less, the statistics would be those of another region
 
 
 def adc_statistics(values: Array | None, white_matter: float | None) -> AdcStatistics:

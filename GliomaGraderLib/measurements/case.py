@@ -6,7 +6,7 @@ from GliomaGraderLib.core.geometry import Mask
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
-from GliomaGraderLib.segmentation.completion import Segmentation
+from GliomaGraderLib.segmentation.parts import Segmentation
 
 
 @dataclass(frozen=True, eq=False)

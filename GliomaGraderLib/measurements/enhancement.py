@@ -10,7 +10,8 @@ from GliomaGraderLib.core.measurements import WashIn
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
 
-_MIN_COVERAGE = 0.8
+_MIN_COVERAGE = 0.8  # of a region, by both series; a smaller part does not stand for it
+_OTHER_SEQUENCE_THICKNESS = 1.5  # slices this many times thicker come from another protocol
 _DARKEST_TISSUE = 0.2  # of white matter; below it a ratio is noise
 
 
@@ -57,6 +58,6 @@ def sequences_differ(aligned: AlignedStudy) -> str | None:
     if all(sequences):
         return " against ".join(map(str, sequences)) if sequences[0] != sequences[1] else None
     slices_mm = [max(series.image.GetSpacing()) for series in (before, after)]
-    if max(slices_mm) > 1.5 * min(slices_mm):
+    if max(slices_mm) > _OTHER_SEQUENCE_THICKNESS * min(slices_mm):
         return f"{slices_mm[0]:.1f} against {slices_mm[1]:.1f} mm slices"
     return None

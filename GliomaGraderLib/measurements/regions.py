@@ -13,11 +13,14 @@ from GliomaGraderLib.measurements.adc import adc_statistics
 from GliomaGraderLib.measurements.enhancement import relative_enhancement, wash_in
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
-from GliomaGraderLib.segmentation.completion import Segmentation
+from GliomaGraderLib.segmentation.parts import Segmentation
 
-FLUID_ADC = 2400
-_FLUID_FLAIR = 0.7  # of white matter
-_RIM_GAP_MM = 2.0
+FLUID_ADC = 2400  # between solid tumour and free water, which has 3000
+_FLUID_FLAIR = 0.7  # of white matter; FLAIR suppresses fluid, and tumour is brighter
+_RIM_GAP_MM = 2.0  # closed from each side, so that a thin or broken rim still encloses
+# A quiet tumour is often labelled as oedema throughout: it is then all solid tumour.
+_CORELESS_SHARE = 0.05
+_QUIET_ML = 1.0
 
 
 def unmeasured() -> Measurements:
@@ -93,8 +96,7 @@ def tumour_regions(segmentation: Segmentation, sampler: Sampler) -> dict[str, Ma
     regions = {"whole": whole}
     if segmentation.core_known:
         regions["core"] = core
-    # A quiet tumour is often labelled as oedema throughout: it is then all solid tumour.
-    coreless = core.sum() < 0.05 * whole.sum() and segmentation.ml(enhancing) < 1
+    coreless = core.sum() < _CORELESS_SHARE * whole.sum() and segmentation.ml(enhancing) < _QUIET_ML
     tumour = whole if coreless else core
     regions["solid"] = enhancing | (tumour & ~_fluid(sampler) & ~_enclosed(enhancing, sampler.grid))
     if segmentation.enhancement_known:

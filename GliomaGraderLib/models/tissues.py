@@ -9,10 +9,10 @@ _BATCH = 16
 
 
 def tissue_rows(model: Model, table: Columns) -> list[dict[str, float]]:
-    graph, pictures = model.card["variants"][0]["graph"], table["pictures"].astype(np.float32)
+    graph, pictures = model.card.variants[0].graph, table["pictures"].astype(np.float32)
     found = [model.run(graph, pictures[n : n + _BATCH]) for n in range(0, len(pictures), _BATCH)]
     return [
         {"height_mm": round(float(height), 1)}
-        | {f"p_{t}": round(float(p), 6) for t, p in zip(model.classes, row, strict=True)}
+        | {f"p_{t}": round(float(p), 6) for t, p in zip(model.card.classes, row, strict=True)}
         for height, row in zip(table["height_mm"], np.concatenate(found), strict=True)
     ]

@@ -1,6 +1,7 @@
 """Where the brain is, in a head with or without its skull."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -21,8 +22,9 @@ from GliomaGraderLib.networks.runtime import run_network
 
 # Wide, because some research files state a voxel size that is too large.
 PLAUSIBLE_ML = (500, 4500)
-_MAX_DOUBT = 0.5
-_STRIPPED_FRACTION = 0.8
+_DOUBTFUL_LOGIT = 2  # probabilities from 0.12 to 0.88
+_MAX_DOUBT = 0.5  # doubtful voxels over brain voxels
+_STRIPPED_FRACTION = 0.8  # of all non-zero voxels; with a skull, the brain is far less
 _WIDEST_HEAD_MM = 300
 
 
@@ -36,6 +38,11 @@ class Brain:
 
     def on(self, grid: Grid) -> Mask:
         return resample(self.field, grid, outside=-1) > 0
+
+    @cached_property
+    def deep(self) -> Mask:
+        """Without the edge, where fluid and skull blur into the brain."""
+        return np.asarray(ndimage.binary_erosion(self.mask, iterations=3))
 
     def points_mm(self) -> Array:
         return self.grid.points_mm(np.argwhere(self.mask))
@@ -51,7 +58,7 @@ def find_brain(image: sitk.Image) -> Brain:
     logits = run_network("brain", inputs.brain_input(values))[0]
     mask = _solid(logits > 0)
     # The uncertain voxels of a real brain form a thin shell.
-    doubt = np.count_nonzero(np.abs(logits) < 2) / max(mask.sum(), 1)
+    doubt = np.count_nonzero(np.abs(logits) < _DOUBTFUL_LOGIT) / max(mask.sum(), 1)
     found = bool(
         PLAUSIBLE_ML[0] <= mask.sum() * grid.voxel_ml <= PLAUSIBLE_ML[1] and doubt < _MAX_DOUBT
     )

@@ -16,12 +16,13 @@ _CERTAIN_LOGIT = 6.0
 _SURE_LOGIT = 2.2  # a probability of 0.9
 # The network marks somewhat less than experts do, of enhancing tumour most.
 _BIAS_CORRECTION = np.array([0.2, 0.4, 0.6], np.float32).reshape(3, 1, 1, 1)
-_OEDEMA_CORRECTION, _OEDEMATOUS_FROM_ML = 0.8, 1.0
+_OEDEMA_CORRECTION = 0.8  # a logit, added around a tumour that enhances
+_OEDEMATOUS_FROM_ML = 1.0  # of enhancement; quieter tumours have sharp edges
 _CONTEXT_VOXELS = 10
 # A lesion needs this much tissue that is surely tumour; a further one needs less than the first.
 _FIRST_LESION_ML = 0.8
 _FURTHER_LESION_ML = 0.5
-_SMALLEST_ENHANCEMENT_ML = 0.1
+_SMALLEST_ENHANCEMENT_ML = 0.1  # smaller patches are vessels and noise
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, coarsened, resample, upright
 from GliomaGraderLib.core.options import Images
+from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.vocabulary import (
     ADC_UNITS,
     ANATOMICAL_SERIES,
@@ -20,8 +20,12 @@ from GliomaGraderLib.core.vocabulary import (
 from GliomaGraderLib.networks import inputs, series_classifier
 from GliomaGraderLib.networks.brain import Brain, find_brain
 from GliomaGraderLib.preprocessing.adc_calibration import infer_unit, look_alike
+from GliomaGraderLib.preprocessing.loading import load_study
 from GliomaGraderLib.preprocessing.registration import MIN_OVERLAP, Motion, Registration
 from GliomaGraderLib.preprocessing.study import Study, image_hash
+
+_NO_BRAIN_FROM = 0.5  # the classifier finds "no brain" likelier than all four series together
+_LEAST_POSITIVE_ADC = 0.05  # of the deep brain; noise alone leaves fewer positive voxels
 
 
 @dataclass(eq=False)
@@ -32,7 +36,7 @@ class AlignedStudy:
     trust_series: bool
     motions: dict[str, Motion] = field(default_factory=dict)
     adc_unit: str | None = None
-    adc_unit_source: str | None = None
+    adc_unit_source: ValueSource | None = None
     _standard: dict[str, Array] = field(default_factory=dict)
     _looks: dict[str, dict[str, float]] = field(default_factory=dict)
 
@@ -64,7 +68,11 @@ class AlignedStudy:
     def has_anatomy(self) -> bool:
         """Whether the reference shows a real brain, rather than a phantom or something else."""
         name = self.study.reference
-        return self.brain.found and name in ANATOMICAL_SERIES and self.looks(name)["other"] < 0.5
+        return (
+            self.brain.found
+            and name in ANATOMICAL_SERIES
+            and self.looks(name)["other"] < _NO_BRAIN_FROM
+        )
 
     def sampled(self, name: str, grid: Grid) -> Array:
         """The series interpolated on the grid; NaN where it was not scanned."""
@@ -93,17 +101,22 @@ class AlignedStudy:
         return grid.image(sitk.GetArrayViewFromImage(image))
 
 
-def align(study: Study, images: Images, progress: Progress = silent) -> AlignedStudy:
+def read_and_align(
+    images: Images, progress: Progress = silent, *, needs_mask: bool = False
+) -> AlignedStudy:
+    """With `needs_mask`, a mask in the study's folder is looked for too."""
+    progress(0.05, "Reading the images")
+    return _align(load_study(images, needs_mask=needs_mask), images, progress)
+
+
+def _align(study: Study, images: Images, progress: Progress) -> AlignedStudy:
     progress(0.2, "Finding the brain")
     reference = study.series[study.reference]
     fixed = upright(reference.anatomy or reference.image)
     brain = find_brain(fixed)
     first = {study.reference: upright(reference.image) if reference.anatomy else fixed}
     aligned = AlignedStudy(study, brain, first, images.trust_series)
-    around = ndimage.binary_dilation(brain.mask)
-    deep = ndimage.binary_erosion(brain.mask, iterations=3)
-    around_mm = brain.grid.points_mm(np.argwhere(around))
-    registration = Registration(fixed, around_mm, deep[around], has_anatomy=aligned.has_anatomy)
+    registration = Registration(fixed, brain, has_anatomy=aligned.has_anatomy)
     for name, series in study.series.items():
         if name == study.reference:
             continue
@@ -118,19 +131,20 @@ def align(study: Study, images: Images, progress: Progress = silent) -> AlignedS
                 name, upright(series.image) if series.anatomy else moving
             )
     if "adc" in aligned.images:
-        _calibrate_adc(aligned, images.adc_unit, deep if deep.any() else brain.mask)
+        _calibrate_adc(aligned, images.adc_unit)
     return aligned
 
 
-def _calibrate_adc(aligned: AlignedStudy, unit: str | None, deep: Mask) -> None:
+def _calibrate_adc(aligned: AlignedStudy, unit: str | None) -> None:
+    deep = aligned.brain.deep if aligned.brain.deep.any() else aligned.brain.mask
     series, grid = aligned.study.series["adc"], aligned.brain.grid
     values = resample(aligned.images["adc"], grid, nearest=True)
     valid = deep & (values > 0)
-    if valid.sum() < 0.05 * deep.sum():
+    if valid.sum() < _LEAST_POSITIVE_ADC * deep.sum():
         cause = "its b-values are in the wrong order" if series.b_values else "it is no ADC map"
         raise InputError(f"{series.name} gives almost no positive ADC in the brain: {cause}.")
     if series.b_values:
-        aligned.adc_unit, aligned.adc_unit_source = "1e-6", "fitted from the DWI"
+        aligned.adc_unit, aligned.adc_unit_source = "1e-6", ValueSource.FITTED
         return
     t1 = next((name for name in ("t1", "t1c") if name in aligned.images), None)
     if t1 and aligned.has_anatomy and not aligned.trust_series:
@@ -138,5 +152,5 @@ def _calibrate_adc(aligned: AlignedStudy, unit: str | None, deep: Mask) -> None:
         if likeness := look_alike(values[valid], anatomy[valid]):
             raise InputError(f"{series.name} {likeness}.")
     aligned.adc_unit = unit or infer_unit(float(np.median(values[valid])))
-    aligned.adc_unit_source = "given" if unit else "inferred from the median in the brain"
+    aligned.adc_unit_source = ValueSource.GIVEN if unit else ValueSource.BRAIN_MEDIAN
     aligned.images["adc"] = aligned.images["adc"] * ADC_UNITS[aligned.adc_unit]

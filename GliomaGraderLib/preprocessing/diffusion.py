@@ -10,14 +10,15 @@ import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array, Grid, resample, voxels
+from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.sources import Source, Volume
 from GliomaGraderLib.io.discovery import read_source
 from GliomaGraderLib.io.series_names import b_from_name
 from GliomaGraderLib.io.volumes import stem_of
 from GliomaGraderLib.preprocessing.study import Series, check_one_visit
 
-_LARGEST_B_VALUE = 20_000
-_SMALLEST_B_RANGE = 100
+_LARGEST_B_VALUE = 20_000  # s/mm²; more than any scanner gives, so a number of another kind
+_SMALLEST_B_RANGE = 100  # s/mm²; over less, the loss of signal drowns in noise
 
 
 class UnfittableError(InputError):
@@ -27,7 +28,22 @@ class UnfittableError(InputError):
 
 
 def adc_map(dwi: Source | Sequence[Source], b_values: Sequence[float] | None = None) -> sitk.Image:
-    """The ADC in 10^-6 mm²/s, on the DWI's grid; 0 where it cannot be fitted."""
+    """Fit an ADC map: least squares of ln S = ln S0 - b ADC, over all volumes.
+
+    Args:
+        dwi: A 4D image, a DICOM folder, or a list of volumes; paths or `SimpleITK.Image`s.
+        b_values: One for each volume, in s/mm². By default, those stored with the DWI.
+
+    Returns:
+        The ADC in 10^-6 mm²/s, on the DWI's grid; 0 where it cannot be fitted.
+
+    Raises:
+        InputError: The DWI cannot be read, or its b-values are unknown or do not fit it.
+
+    Example:
+        >>> adc = adc_map("study/dwi.nii.gz", b_values=[0, 500, 1000])
+        >>> SimpleITK.WriteImage(adc, "adc.nrrd")
+    """
     return fitted_adc_series(dwi, b_values).image
 
 
@@ -37,7 +53,7 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
     check_one_visit(volumes)
     name = " with ".join(volume.name for volume in volumes)
     frames = [frame for volume in volumes for frame in volume.frames]
-    b_values, origin = _b_values(sources, volumes, typed)
+    b_values, b_values_source = _b_values(sources, volumes, typed)
     if len(frames) < 2:
         raise UnfittableError(name, "is a single volume, and ADC needs two or more b-values")
     if b_values is None:
@@ -63,7 +79,7 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
         acquisition=volumes[0].acquisition,
         anatomy=grid.image(np.nan_to_num(voxels(unweighted).astype(np.float32))),
         b_values=b_values,
-        b_values_source=origin,
+        b_values_source=b_values_source,
     )
 
 
@@ -84,12 +100,14 @@ def fit_adc(signals: Iterable[Array], b_values: Sequence[float]) -> Array:
 
 def _b_values(
     sources: list[Any], volumes: list[Volume], typed: Sequence[float] | None
-) -> tuple[tuple[float, ...] | None, str]:
+) -> tuple[tuple[float, ...] | None, ValueSource]:
     if typed is not None:
-        return tuple(map(float, typed)), "given"
+        return tuple(map(float, typed)), ValueSource.GIVEN
     if all(volume.b_values for volume in volumes):
-        return tuple(b for volume in volumes for b in volume.b_values or ()), "stored with the DWI"
+        return tuple(
+            b for volume in volumes for b in volume.b_values or ()
+        ), ValueSource.STORED_WITH_DWI
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     named = tuple(b for path in paths if (b := b_from_name(stem_of(path))) is not None)
     one_each = len(named) == len(volumes) == sum(len(volume.frames) for volume in volumes)
-    return named if one_each else None, "the files' names"
+    return named if one_each else None, ValueSource.FILE_NAMES

@@ -14,11 +14,15 @@ from GliomaGraderLib.core.options import Images
 from GliomaGraderLib.core.sources import DicomFiles, Volume
 from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES, SERIES_TITLES
 from GliomaGraderLib.io.discovery import find_candidates, read_source
-from GliomaGraderLib.io.series_names import propose
+from GliomaGraderLib.io.series_names import Candidate, propose
 from GliomaGraderLib.preprocessing.diffusion import UnfittableError, fitted_adc_series
 from GliomaGraderLib.preprocessing.study import Series, Study, check_one_visit
 
+# A field of view outside these has its voxel size in metres or micrometres.
+_NARROWEST_VIEW_MM = 10
 _WIDEST_VIEW_MM = 1000
+_FEWEST_DYNAMIC_FRAMES = 3  # with two, the steepest rise is only the two-point slope
+_MOST_NAMED = 6  # of the rivals for one series, so that the error stays a sentence
 
 
 def load_study(images: Images, *, needs_mask: bool = False) -> Study:
@@ -30,11 +34,11 @@ def load_study(images: Images, *, needs_mask: bool = False) -> Study:
         found, evidence = _folder_sources(folder, set(sources), needs_mask)
         sources |= found
     series = {}
-    for role in (*ANATOMICAL_SERIES, "adc"):
-        if role in sources:
-            volume = read_source(sources[role], role)
-            image = _checked(volume.single(), volume.name, role, warnings)
-            series[role] = Series(volume.name, image, acquisition=volume.acquisition)
+    for kind in (*ANATOMICAL_SERIES, "adc"):
+        if kind in sources:
+            volume = read_source(sources[kind], kind)
+            image = _checked(volume.single(), volume.name, kind, warnings)
+            series[kind] = Series(volume.name, image, acquisition=volume.acquisition)
     if "dwi" in sources:
         try:
             series["adc"] = fitted_adc_series(sources["dwi"], images.b_values)
@@ -46,8 +50,8 @@ def load_study(images: Images, *, needs_mask: bool = False) -> Study:
         raise InputError("b-values were given without a DWI.")
     if "dynamic" in sources:
         series["dynamic"] = _dynamic(read_source(sources["dynamic"], "dynamic"), images.frame_times)
-    for role, why in evidence.items():
-        if (key := "adc" if role == "dwi" else role) in series:
+    for kind, why in evidence.items():
+        if (key := "adc" if kind == "dwi" else kind) in series:
             series[key] = replace(series[key], evidence=why)
     check_one_visit(list(series.values()))
     return Study(series, sources.get("mask"), tuple(warnings))
@@ -64,43 +68,44 @@ def _folder_sources(
         unwanted.add("dwi")
     elif "dwi" in proposal.chosen:
         unwanted.add("adc")
-    for role, rivals in proposal.ambiguous.items():
-        if role not in unwanted:
-            # File names are the user's own; a DICOM description could hold anything.
-            names = [
-                r.name if isinstance(r.source, Path) else f"series {r.name.split(':')[0]}"
-                for r in rivals
-            ]
-            how = "FOLDER#NUMBER" if names[0].startswith("series ") else "FILE"
-            raise InputError(
-                f"In {folder}, the {SERIES_TITLES.get(role, role)} could be "
-                f"{' or '.join(names[:6])}: choose with --{role} {how}."
-            )
-    chosen = {role: found for role, found in proposal.chosen.items() if role not in unwanted}
+    for kind, rivals in proposal.ambiguous.items():
+        if kind not in unwanted:
+            raise InputError(f"In {folder}, {_choice_between(rivals, kind)}.")
+    chosen = {kind: found for kind, found in proposal.chosen.items() if kind not in unwanted}
     if not given and not chosen.keys() - {"mask"}:
         raise InputError(f"No T1, T1c, FLAIR, T2 or diffusion series was recognised in {folder}.")
     sources = {
-        role: [each.source for each in found] if role == "dwi" else found[0].source
-        for role, found in chosen.items()
+        kind: [each.source for each in found] if kind == "dwi" else found[0].source
+        for kind, found in chosen.items()
     }
-    return sources, {role: found[0].evidence for role, found in chosen.items()}
+    return sources, {kind: found[0].evidence for kind, found in chosen.items()}
 
 
-def _checked(image: sitk.Image, name: str, role: str, warnings: list[str]) -> sitk.Image:
+def _choice_between(rivals: Sequence[Candidate[Any]], kind: str) -> str:
+    # File names are the user's own; a DICOM description could hold anything.
+    names = [f"series {r.dicom_number}" if r.dicom_number else r.name for r in rivals]
+    how = "FOLDER#NUMBER" if rivals[0].dicom_number else "FILE"
+    return (
+        f"the {SERIES_TITLES.get(kind, kind)} could be {' or '.join(names[:_MOST_NAMED])}: "
+        f"choose with --{kind} {how}"
+    )
+
+
+def _checked(image: sitk.Image, name: str, kind: str, warnings: list[str]) -> sitk.Image:
     grid, values = Grid.of(image), voxels(image)
     extent_mm = np.multiply(grid.size, grid.spacing_mm)
     if min(grid.size) < 2:
         raise InputError(f"{name} is a single slice, not a volume.")
-    if not 10 < extent_mm.max() < _WIDEST_VIEW_MM:
+    if not _NARROWEST_VIEW_MM < extent_mm.max() < _WIDEST_VIEW_MM:
         raise InputError(f"{name} is {extent_mm.max():.3g} mm across: its voxel size is wrong.")
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         count = finite.size - np.count_nonzero(finite)
         # Resampling tools write NaN for the background; a map has it where the fit failed.
-        if role != "adc" and (
+        if kind != "adc" and (
             labelled_parts(~finite)[1].size > 2 or finite[0, 0, 0] or finite[-1, -1, -1]
         ):
             raise InputError(f"{name} has {count:,} NaN or infinite voxels.")
-        warnings.append(f"{count:,} NaN voxels of the {SERIES_TITLES[role]} were left out.")
+        warnings.append(f"{count:,} NaN voxels of the {SERIES_TITLES[kind]} were left out.")
         values = np.where(finite, values, 0)
         image = grid.image(values)
     if not values.any():
@@ -110,8 +115,11 @@ def _checked(image: sitk.Image, name: str, role: str, warnings: list[str]) -> si
 
 def _dynamic(volume: Volume, given_s: Sequence[float] | None) -> Series:
     count = len(volume.frames)
-    if count < 3:
-        raise InputError(f"{volume.name} has {count} frame(s); a dynamic series needs 3 or more.")
+    if count < _FEWEST_DYNAMIC_FRAMES:
+        raise InputError(
+            f"{volume.name} has {count} frame(s); a dynamic series needs "
+            f"{_FEWEST_DYNAMIC_FRAMES} or more."
+        )
     times_s = volume.times_s if given_s is None else tuple(map(float, given_s))
     if times_s is None:
         raise InputError(f"{volume.name} does not state its frame times, so they must be given.")

@@ -11,21 +11,26 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, coarsened, voxels
+from GliomaGraderLib.networks.brain import Brain
 
-MIN_OVERLAP = 0.1
+MIN_OVERLAP = 0.1  # of the brain; less is too little to align by or to measure in
 _BINS = 24
 _POINTS = 12_000
 _COARSE_POINTS = 3_000
 _SPACING_MM = 2.0
 _LEVER_MM = 55.0  # turns rotations into the displacement of a typical point of the brain
-_PROBE_MM = 2.0
-_WORTHWHILE_GAIN = 1.06
-_WORTHWHILE_MM = 1.0
 _FINE_STEPS_MM = (1.5, 0.75, 0.35, 0.15)
-_PROBES, _FEWEST_PROBES = 3000, 100
-_BESIDE_MM = 7.0
-# A series that its header and the search both leave in place needs less confirmation.
-_AGREES_AT_REST, _AGREES, _SURELY_AGREES = 1.05, 1.15, 1.25
+_PROBE_MM = 2.0  # if no move of this size helps, the header's position needs no search
+# A smaller move or gain in information is within the search's own error: the header is kept.
+_WORTHWHILE_MM = 1.0
+_WORTHWHILE_GAIN = 1.06
+_PROBES = 3000
+_FEWEST_PROBES = 100  # with fewer in both images, edges agree by chance
+_BESIDE_MM = 7.0  # about half a gyrus: far enough for edges to stop matching
+# Levels of `Registration._agreement`, which is about 1 for a wrong alignment.
+_AGREES_AT_REST = 1.05  # enough where both the header and the search leave a series in place
+_AGREES = 1.15  # enough to move a series
+_SURELY_AGREES = 1.25  # enough to try no other start
 
 
 @dataclass(frozen=True)
@@ -129,13 +134,13 @@ class _Match:
 class Registration:
     """Aligns any number of series to one reference.
 
-    `brain_mm` are points of the brain and its edge; `deep` marks those well inside it.
     Without `has_anatomy` (a phantom), only the outline can confirm an alignment.
     """
 
-    def __init__(
-        self, reference: sitk.Image, brain_mm: Array, deep: Array, *, has_anatomy: bool
-    ) -> None:
+    def __init__(self, reference: sitk.Image, brain: Brain, *, has_anatomy: bool) -> None:
+        with_edge = ndimage.binary_dilation(brain.mask)
+        brain_mm = brain.grid.points_mm(np.argwhere(with_edge))
+        deep = brain.deep[with_edge]
         rng = np.random.default_rng(0)
         chosen = rng.integers(len(brain_mm), size=_POINTS)
         self.points_mm = brain_mm[chosen] + rng.uniform(-1.5, 1.5, (_POINTS, 3))

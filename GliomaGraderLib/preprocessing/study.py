@@ -10,22 +10,22 @@ import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array, Grid, voxels
+from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.sources import Acquisition, Volume
+from GliomaGraderLib.core.vocabulary import REFERENCE_ORDER
 from GliomaGraderLib.io.volumes import check_one_patient
-
-REFERENCE_ORDER = ("t1c", "flair", "adc", "t1", "t2")
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
     name: str  # for error messages only: it may identify the patient
     image: sitk.Image
-    evidence: str = "given"  # why this is taken to be that series
+    evidence: str = ValueSource.GIVEN  # why this is taken to be that series
     acquisition: Acquisition = field(default_factory=Acquisition)
     # What to align instead of `image`, on the same grid: the unweighted volume of a DWI.
     anatomy: sitk.Image | None = None
     b_values: tuple[float, ...] | None = None
-    b_values_source: str | None = None
+    b_values_source: ValueSource | None = None
     frames: tuple[sitk.Image, ...] = ()
     times_s: tuple[float, ...] = ()
 

@@ -6,16 +6,24 @@ import numpy as np
 from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
+from GliomaGraderLib.core.provenance import WhiteMatterSource
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 
-_DEPTH_MM = 10
-_TUMOUR_MARGINS_MM = (12, 3)  # the second where the first leaves nothing
-_SMALLEST_ML = 2
+_DEPTH_MM = 10  # below the cortex
+_TUMOUR_MARGINS_MM = (12, 3)  # clear of infiltration; the second where the first leaves nothing
+_SMALLEST_ML = 2  # less gives no steady median
+_GUIDES = ("t1", "t1c", "flair", "adc", "t2")  # by how well each tells white matter from grey
+# White matter is the brightest tissue on T1, and the darker of the two on the others.
+_PERCENTILE_ON_T1 = 80
+_PERCENTILE_ON_OTHERS = 35
+_TOLERANCE = 0.04  # of that level: well short of the step to grey matter
+_LEAST_KEPT_PERCENT = 10  # of the normal tissue, however noisy the scan
+_LEAST_SCANNED = 1 / 3  # of the white matter; a series that covers less gets no level
 
 
 @dataclass(frozen=True)
 class WhiteMatter:
-    source: str
+    source: WhiteMatterSource
     volume_ml: float
     levels: dict[str, float]  # the median of each series
 
@@ -33,9 +41,7 @@ class WhiteMatterFinder:
         }
         depth_mm = ndimage.distance_transform_edt(brain, self.grid.spacing_mm[0])
         self.deep = depth_mm >= min(_DEPTH_MM, depth_mm.max() / 3)
-        self.guide = next(
-            name for name in ("t1", "t1c", "flair", "adc", "t2") if name in self.values
-        )
+        self.guide = next(name for name in _GUIDES if name in self.values)
         self.smooth = ndimage.uniform_filter(self.values[self.guide], 3)
 
     def find(self, tumour: Mask) -> WhiteMatter:
@@ -48,26 +54,30 @@ class WhiteMatterFinder:
             if normal.sum() * self.grid.voxel_ml >= _SMALLEST_ML:
                 break
         else:
-            return WhiteMatter("none found", 0.0, {})
-        # White matter is the brightest tissue on T1, and the darker of the two on the others.
-        level = np.percentile(self.smooth[normal], 80 if self.guide in ("t1", "t1c") else 35)
+            return WhiteMatter(WhiteMatterSource.NONE_FOUND, 0.0, {})
+        percentile = _PERCENTILE_ON_T1 if self.guide in ("t1", "t1c") else _PERCENTILE_ON_OTHERS
+        level = np.percentile(self.smooth[normal], percentile)
         deviation = np.abs(self.smooth - level)
-        normal &= deviation <= max(0.04 * abs(level), np.percentile(deviation[normal], 10))
+        normal &= deviation <= max(
+            _TOLERANCE * abs(level), np.percentile(deviation[normal], _LEAST_KEPT_PERCENT)
+        )
         levels = {name: values[normal] for name, values in self.values.items()}
-        return _white_matter("found automatically", normal.sum() * self.grid.voxel_ml, levels)
+        return _white_matter(WhiteMatterSource.AUTOMATIC, normal.sum() * self.grid.voxel_ml, levels)
 
     def drawn(self, reference: Mask, grid: Grid) -> WhiteMatter:
         images = self.aligned.images
         levels = {
             name: resample(images[name], grid, nearest=True)[reference] for name in self.values
         }
-        return _white_matter("drawn", reference.sum() * grid.voxel_ml, levels)
+        return _white_matter(WhiteMatterSource.DRAWN, reference.sum() * grid.voxel_ml, levels)
 
 
-def _white_matter(source: str, volume_ml: float, samples: dict[str, Array]) -> WhiteMatter:
+def _white_matter(
+    source: WhiteMatterSource, volume_ml: float, samples: dict[str, Array]
+) -> WhiteMatter:
     levels = {
         name: float(np.median(values[values > 0]))
         for name, values in samples.items()
-        if np.count_nonzero(values > 0) > values.size / 3
+        if np.count_nonzero(values > 0) > _LEAST_SCANNED * values.size
     }
     return WhiteMatter(source, round(float(volume_ml), 1), levels)

@@ -1,53 +1,89 @@
-"""Small inline SVG charts."""
+"""The layout of small line charts, which a template draws as SVG."""
 
 import math
 from collections.abc import Mapping, Sequence
-from html import escape
+from dataclasses import dataclass
+from itertools import cycle
 
 Curve = tuple[Sequence[float], Sequence[float]]
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555555")
-_WIDTH, _HEIGHT, _LEFT, _BOTTOM, _TOP = 340, 220, 44, 34, 22
+_WIDTH = 340
+_HEIGHT = 220
+# The edges of the plot, within the margins that hold its labels.
+_LEFT = 44
+_RIGHT = _WIDTH - 14
+_TOP = 22
+_BOTTOM = _HEIGHT - 34
+
+
+@dataclass(frozen=True)
+class Line:
+    points: list[tuple[float, float]]
+    colour: str
+    width: float = 1
+
+
+@dataclass(frozen=True)
+class Label:
+    x: float
+    y: float
+    text: str
+    anchor: str | None = "middle"
+    colour: str | None = None
+    transform: str | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    description: str
+    lines: list[Line]
+    labels: list[Label]
+    width: int = _WIDTH
+    height: int = _HEIGHT
+
+
+@dataclass(frozen=True)
+class _Axes:
+    x_ticks: list[float]  # from 0
+    y_ticks: list[float]
+
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        across = x / self.x_ticks[-1]
+        down = (self.y_ticks[-1] - y) / (self.y_ticks[-1] - self.y_ticks[0])
+        return round(_LEFT + across * (_RIGHT - _LEFT), 1), round(_TOP + down * (_BOTTOM - _TOP), 1)
+
+    def points(self, curve: Curve) -> list[tuple[float, float]]:
+        return [self.place(x, y) for x, y in zip(*curve, strict=True)]
+
+    def tick_labels(self) -> list[Label]:
+        below = [Label(self.place(x, 0)[0], _BOTTOM + 13, f"{x:g}") for x in self.x_ticks]
+        beside = [Label(_LEFT - 4, self.place(0, y)[1] + 3, f"{y:g}", "end") for y in self.y_ticks]
+        return below + beside
 
 
 def line_chart(
     curves: Mapping[str, Curve], x_title: str, y_title: str, *, unit_square: bool = False
-) -> str:
-    xs, ys = ([v for curve in curves.values() for v in curve[axis]] for axis in (0, 1))
-    x_ticks, y_ticks = (
-        (_ticks(0, 1),) * 2 if unit_square else (_ticks(0, max(xs)), _ticks(min(0, *ys), max(ys)))
-    )
-    x_top, y_low, y_top = x_ticks[-1], y_ticks[0], y_ticks[-1]
-
-    def place(x: float, y: float) -> tuple[float, float]:
-        across = _LEFT + x / x_top * (_WIDTH - _LEFT - 14)
-        return round(across, 1), round(
-            _TOP + (y_top - y) / (y_top - y_low) * (_HEIGHT - _BOTTOM - _TOP), 1
-        )
-
-    def line(curve: Curve, colour: str, width: float) -> str:
-        points = " ".join("{},{}".format(*place(x, y)) for x, y in zip(*curve, strict=True))
-        return f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
-
-    def text(x: float, y: float, words: str, more: str = 'text-anchor="middle"') -> str:
-        return f'<text x="{x}" y="{y}" {more}>{escape(words)}</text>'
-
-    parts = [line(([0, 0, x_top], [y_top, y_low, y_low]), "#666", 1)]
-    parts += [text(place(x, y_low)[0], _HEIGHT - _BOTTOM + 13, f"{x:g}") for x in x_ticks]
-    parts += [text(_LEFT - 4, place(0, y)[1] + 3, f"{y:g}", 'text-anchor="end"') for y in y_ticks]
+) -> Chart | None:
+    """None without curves. A `unit_square` runs from 0 to 1 and shows its diagonal."""
+    if not curves:
+        return None
+    lines = [Line([(_LEFT, _TOP), (_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)], "#666")]
     if unit_square:
-        parts.append(line(([0, 1], [0, 1]), "#ccc", 1))
+        axes = _Axes(_ticks(0, 1), _ticks(0, 1))
+        lines.append(Line(axes.points(([0, 1], [0, 1])), "#ccc"))
+    else:
+        xs = [x for curve in curves.values() for x in curve[0]]
+        ys = [y for curve in curves.values() for y in curve[1]]
+        axes = _Axes(_ticks(0, max(xs)), _ticks(min(0, *ys), max(ys)))
+    labels = axes.tick_labels()
     legend_x = _LEFT
-    for number, (name, curve) in enumerate(curves.items()):
-        colour = PALETTE[number % len(PALETTE)]
-        parts += [line(curve, colour, 1.6), text(legend_x, 11, name, f'fill="{colour}"')]
+    for (name, curve), colour in zip(curves.items(), cycle(PALETTE)):
+        lines.append(Line(axes.points(curve), colour, width=1.6))
+        labels.append(Label(legend_x, 11, name, anchor=None, colour=colour))
         legend_x += 6 * len(name) + 10
-    parts.append(text((_LEFT + _WIDTH) / 2, _HEIGHT - 4, x_title))
-    parts.append(text(-_HEIGHT / 2, 10, y_title, 'text-anchor="middle" transform="rotate(-90)"'))
-    title = escape(f"{y_title} against {x_title}")
-    return (
-        f'<svg class="chart" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
-        f'aria-label="{title}">{"".join(parts)}</svg>'
-    )
+    labels.append(Label((_LEFT + _WIDTH) / 2, _HEIGHT - 4, x_title))
+    labels.append(Label(-_HEIGHT / 2, 10, y_title, transform="rotate(-90)"))
+    return Chart(f"{y_title} against {x_title}", lines, labels)
 
 
 def _ticks(low: float, high: float) -> list[float]:
@@ -57,13 +93,3 @@ def _ticks(low: float, high: float) -> list[float]:
     step = next(factor * power for factor in (1, 2, 5, 10) if span / (factor * power) <= 7)
     first = math.floor(low / step)
     return [n * step for n in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)]
-
-
-def probability_bars(probabilities: Mapping[str, tuple[float, str, bool]]) -> str:
-    """For each class's title: its probability, that as text, and whether it is plausible."""
-    rows = "".join(
-        f'<div class="bar"><span>{escape(title)}</span><i><b class="{"" if plausible else "out"}" '
-        f'style="width:{probability:.1%}"></b></i><span>{escape(text)}</span></div>'
-        for title, (probability, text, plausible) in probabilities.items()
-    )
-    return f'<div class="bars">{rows}</div>'

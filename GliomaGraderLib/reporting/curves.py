@@ -1,8 +1,13 @@
 """A result's curves, for the report's charts and for Slicer's plots."""
 
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.vocabulary import REGION_TITLES
+from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, LABELS, REGION_TITLES
 from GliomaGraderLib.reporting.charts import Curve
+
+# The titles of the x and y axes.
+ADC_AXES = (f"ADC, {ADC_UNIT_TEXT}", "% of the region")
+WASH_IN_AXES = ("Time, s", "Relative enhancement")
+TISSUE_AXES = ("Above the lowest slice, mm", "Probability")
 
 
 def adc_histograms(result: Result) -> dict[str, Curve]:
@@ -22,3 +27,10 @@ def wash_in_curves(result: Result) -> dict[str, Curve]:
         for name, region in result.regions.items()
         if (curve := region["enhancement"]["wash_in"])
     }
+
+
+def tissue_curves(result: Result) -> dict[str, Curve]:
+    if not (rows := result.tissues):
+        return {}
+    heights_mm = [row["height_mm"] - rows[0]["height_mm"] for row in rows]
+    return {role: (heights_mm, [row[f"p_{role}"] for row in rows]) for role in LABELS}

@@ -14,7 +14,7 @@ from GliomaGraderLib.core.geometry import regridded
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.version import __version__
-from GliomaGraderLib.core.vocabulary import REGION_TITLES, RESEARCH_USE
+from GliomaGraderLib.core.vocabulary import REGION_TITLES, RESEARCH_USE, Origin
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting import wording
@@ -26,6 +26,11 @@ _TYPES = {
     "core": codes.SCT.Neoplasm,
     "solid": codes.SCT.Neoplasm,
     "enhancing": Code("C113842", "NCIt", "Enhancing Lesion"),
+}
+_ALGORITHM_TYPES = {
+    Origin.AUTOMATIC: "AUTOMATIC",
+    Origin.DRAWN: "MANUAL",
+    Origin.COMPLETED: "SEMIAUTOMATIC",
 }
 # Type 2 attributes, which anonymisers remove although they must be present.
 _MAY_BE_EMPTY = (
@@ -83,9 +88,7 @@ def _segmentation(sources: list[Any], case: Case, names: list[str]) -> Any:
         frame_of_reference_uid=sources[0].FrameOfReferenceUID,
         channels={"SegmentNumber": list(range(1, len(names) + 1))},
     )
-    kind = {"automatic": "AUTOMATIC", "drawn": "MANUAL"}.get(
-        case.segmentation.origin, "SEMIAUTOMATIC"
-    )
+    kind = _ALGORITHM_TYPES[case.segmentation.origin]
     algorithm = hd.AlgorithmIdentificationSequence(
         "GliomaGrader", codes.DCM.ArtificialIntelligence, __version__
     )

@@ -42,11 +42,13 @@ def write_outputs(
     if case:
         box = grid.box_around(case.segmentation.grid.corners_mm())
         labels[box] = regridded(case.segmentation.labels, case.segmentation.grid, grid.cropped(box))
-    made = case is not None and case.segmentation.complete
+    complete = case is not None and case.segmentation.complete
     # Only beside an earlier result are files of these names known to be ours.
     stale = _OUTPUTS if (folder / RESULT).exists() else ()
     with staged(folder, outdates=stale) as scratch:
-        write_volume(as_segmentation_file(grid.image(labels), made=made), scratch / SEGMENTATION)
+        write_volume(
+            as_segmentation_file(grid.image(labels), complete=complete), scratch / SEGMENTATION
+        )
         for name, image in maps(aligned, case).items():
             write_volume(image, scratch / f"{name}.nrrd")
         if result.tissues:

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, resample
-from GliomaGraderLib.core.vocabulary import COLOURS, LABELS, SERIES_TITLES
+from GliomaGraderLib.core.vocabulary import COLOURS, LABELS, REFERENCE_ORDER, SERIES_TITLES
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 
@@ -18,9 +18,7 @@ _PLANES = {"axial": (1, 0, 0, 0, 1, 0, 0, 0, 1), "coronal": (1, 0, 0, 0, 0, 1, 0
 
 
 def key_pictures(aligned: AlignedStudy, case: Case | None) -> dict[str, Image.Image]:
-    views = [
-        (name, "axial") for name in ("t1c", "flair", "adc", "t1", "t2") if name in aligned.images
-    ][:3]
+    views = [(name, "axial") for name in REFERENCE_ORDER if name in aligned.images][:3]
     views.append((views[0][0], "coronal"))
     brain_mm = aligned.brain.points_mm()
     low, high = brain_mm.min(axis=0), brain_mm.max(axis=0)

@@ -6,6 +6,13 @@ from typing import Any
 from GliomaGraderLib.core.result import Grade, Idh, Result
 from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT
 
+_UNITS_BY_ENDING = {
+    "_ml": "mL",
+    "_mm": "mm",
+    "_per_s": "1/s",
+    **dict.fromkeys(("_adc_mean", "_adc_median", "_adc_p10"), ADC_UNIT_TEXT),
+}
+
 
 def probability_column(label: str) -> str:
     return f"p_grade_{label}" if label.isdecimal() else f"p_{label}"
@@ -58,14 +65,6 @@ def result_row(result: Result) -> dict[str, Any]:
 
 
 def unit_of(column: str) -> str:
-    endings = {
-        "_ml": "mL",
-        "_mm": "mm",
-        "_per_s": "1/s",
-        **dict.fromkeys(("_adc_mean", "_adc_median", "_adc_p10"), ADC_UNIT_TEXT),
-    }
-    return (
-        "years"
-        if column == "age"
-        else next((u for e, u in endings.items() if column.endswith(e)), "")
-    )
+    if column == "age":
+        return "years"
+    return next((unit for ending, unit in _UNITS_BY_ENDING.items() if column.endswith(ending)), "")

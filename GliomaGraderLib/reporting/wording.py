@@ -1,9 +1,9 @@
-"""A result in words and small HTML tables, the same in the panel, the report and the terminal."""
+"""A result in words, the same in the panel, the report and the terminal."""
 
-from collections.abc import Callable, Iterable, Sequence
-from html import escape
-from typing import Any
+from collections.abc import Callable
 
+from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.result import Driver, Grade, Result
 from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, REGION_TITLES, SERIES_TITLES
 
@@ -12,7 +12,7 @@ ADC_REFERENCE = (
     "favoured IDH-wildtype in 44 non-enhancing gliomas (PubMed 29572636); a minimum below 1185 "
     "favoured high grade in 162 diffuse gliomas (PubMed 22207304)."
 )
-_NOTICEABLE_EFFECT = 0.05
+_NOTICEABLE_EFFECT = 0.05  # in grades; less would be printed as 0.0
 
 
 def class_title(label: int | str) -> str:
@@ -51,7 +51,7 @@ def measurement_rows(result: Result) -> list[list[str]]:
     """A header, then a row for each quantity that is known in some region."""
     regions = {REGION_TITLES[name]: region for name, region in result.regions.items()}
     columns = [*regions.items(), *result.other_regions.items()]
-    quantities: dict[str, Callable[[Any], str]] = {
+    quantities: dict[str, Callable[[Measurements], str]] = {
         "Volume, mL": lambda r: _number(r["volume_ml"], ".1f"),
         "Axial diameters, mm": _diameters,
         f"ADC mean, {ADC_UNIT_TEXT}": lambda r: _number(r["adc"]["mean"], ".0f"),
@@ -60,9 +60,7 @@ def measurement_rows(result: Result) -> list[list[str]]:
         "ADC / white matter": lambda r: _number(r["adc"]["ratio_to_white_matter"], ".2f"),
         "Relative enhancement": lambda r: _number(r["enhancement"]["relative"], "+.0%"),
         "Two-point slope, 1/s": lambda r: _number(r["enhancement"]["slope_per_s"], ".2g"),
-        "Wash-in slope, 1/s": lambda r: _number(
-            (r["enhancement"]["wash_in"] or {}).get("slope_per_s"), ".2g"
-        ),
+        "Wash-in slope, 1/s": _wash_in_slope,
     }
     rows = [[title, *(text(region) for _, region in columns)] for title, text in quantities.items()]
     known = [row for row in rows if set(row[1:]) != {"–"}]
@@ -76,8 +74,12 @@ def measurement_notes(result: Result) -> list[str]:
             "On both sides." if whole["side"] == "both" else f"On the patient's {whole['side']}."
         )
     if solid["adc"]["mean"]:
-        white = result.provenance["white_matter"]["adc"]
-        own = f", against {white:.0f} in this patient's white matter" if white else ""
+        white = result.provenance["white_matter"]
+        own = (
+            f", against {white['adc']:.0f} in this patient's white matter"
+            if white and white["adc"]
+            else ""
+        )
         notes.append(
             f"The solid tumour's mean ADC is {solid['adc']['mean']:.0f}{own}. {ADC_REFERENCE}"
         )
@@ -94,13 +96,13 @@ def input_lines(result: Result) -> list[str]:
     record, lines = result.provenance, []
     for name, series in record["series"].items():
         facts = [" × ".join(f"{step:.2g}" for step in series["voxel_mm"]) + " mm"]
-        if series["identified_by"] != "given":
+        if series["identified_by"] != ValueSource.GIVEN:
             facts.append(f"from {series['identified_by']}")
-        if name == "adc" and (b_values := series["b_values"])["value"]:
-            listed = ", ".join(dict.fromkeys(f"{b:.0f}" for b in b_values["value"]))
-            facts.append(f"fitted from b = {listed} ({b_values['source']})")
-        elif name == "adc" and (unit := series["unit"])["value"]:
-            facts.append(f"unit {_unit_text(unit['value'])} ({unit['source']})")
+        if name == "adc" and (b_values := series["b_values"]["value"]):
+            listed = ", ".join(dict.fromkeys(f"{b:.0f}" for b in b_values))
+            facts.append(f"fitted from b = {listed} ({series['b_values']['source']})")
+        elif name == "adc" and (unit := series["unit"]["value"]):
+            facts.append(f"unit {_unit_text(unit)} ({series['unit']['source']})")
         lines.append(
             f"{SERIES_TITLES[name]}: {'; '.join(facts)}{'' if series['used'] else '; not used'}"
         )
@@ -109,27 +111,6 @@ def input_lines(result: Result) -> list[str]:
     if record["segmentation"]:
         lines.append(f"Regions: {record['segmentation']}")
     return lines
-
-
-def html_table(rows: Sequence[Sequence[str]], attributes: str = "") -> str:
-    def line(cells: Sequence[str], tag: str) -> str:
-        aligned = [
-            f'<{tag} align="{"right" if n else "left"}">{escape(c)}</{tag}>'
-            for n, c in enumerate(cells)
-        ]
-        return f"<tr>{''.join(aligned)}</tr>"
-
-    body = "".join(line(cells, "td" if n else "th") for n, cells in enumerate(rows))
-    return f"<table {attributes}>{body}</table>" if rows else ""
-
-
-def html_list(lines: Iterable[str], attributes: str = "") -> str:
-    items = "".join(f"<li>{escape(line)}</li>" for line in lines)
-    return f"<ul {attributes}>{items}</ul>" if items else ""
-
-
-def html_paragraphs(lines: Iterable[str], attributes: str = "") -> str:
-    return "".join(f"<p {attributes}>{escape(line)}</p>" for line in lines)
 
 
 def _listed(grade: Grade) -> str:
@@ -160,6 +141,11 @@ def _number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
 
 
-def _diameters(region: Any) -> str:
+def _diameters(region: Measurements) -> str:
     longest, across = region["diameters"]["longest_mm"], region["diameters"]["perpendicular_mm"]
     return "–" if longest is None else f"{longest:.0f} × {across:.0f}"
+
+
+def _wash_in_slope(region: Measurements) -> str:
+    wash_in = region["enhancement"]["wash_in"]
+    return _number(wash_in["slope_per_s"] if wash_in else None, ".2g")

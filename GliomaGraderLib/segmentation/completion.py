@@ -3,40 +3,31 @@
 Not drawn does not mean absent: what a drawing leaves out is looked for in the images.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, regridded
-from GliomaGraderLib.core.vocabulary import LABELS, Role
+from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box, regridded
+from GliomaGraderLib.core.vocabulary import LABELS, Origin, Role
 from GliomaGraderLib.networks.tumour import CORE, ENHANCING, WHOLE, TumourMap
+from GliomaGraderLib.segmentation.parts import Segmentation
 
 _CORE, _OEDEMA, _ENHANCING = (LABELS[r] for r in (Role.NON_ENHANCING, Role.OEDEMA, Role.ENHANCING))
 _OFFER = "segment the whole tumour (automatically, if you like) to grade it"
-_COMPLETED = "drawn, with parts found automatically"
-_SAMPLE_FRACTION = 0.35
-_NOTABLE_ML = 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class Segmentation:
-    grid: Grid
-    labels: Array  # 1 non-enhancing core, 2 oedema, 3 enhancing
-    origin: str
-    enhancement_known: bool = True
-    core_known: bool = True
-    obstacle: str | None = None  # why no grade may rest on it
-    added: dict[Role, Mask] = field(default_factory=dict)  # what the user did not draw
-    notes: tuple[str, ...] = ()
-
-    @property
-    def complete(self) -> bool:
-        return self.enhancement_known and self.obstacle is None
-
-    def ml(self, mask: Mask) -> float:
-        return float(np.count_nonzero(mask) * self.grid.voxel_ml)
+_SAMPLE_FRACTION = 0.35  # an ROI with less of its lesion is a sample, not a tight outline
+_NOTABLE_ML = 1.0  # less is within the network's own error
+_RECOGNISED_FRACTION = 0.25  # of an ROI; where the network sees less, its parts are guesses
+# A guessed enhancing label is wrong if both it and the enhancement are large, yet barely meet.
+_CONTRADICTING_ML = 3 * _NOTABLE_ML
+_LEAST_AGREEMENT = 0.2
+# An ROI without oedema is the enhancing mass if this much of it enhances. A ring around necrosis
+# enhances less, so less is asked of an ROI that is mostly core.
+_MASS_ENHANCING_SHARE = 0.5
+_RING_ENHANCING_SHARE = 0.15
+_MOSTLY_CORE = 0.6
+_NOTABLE_SURROUNDINGS = 0.2  # of the ROI's volume; less is only a tighter edge
 
 
 def automatic(found: TumourMap, reference: Grid, *, no_enhancement: bool) -> Segmentation | None:
@@ -47,7 +38,7 @@ def automatic(found: TumourMap, reference: Grid, *, no_enhancement: bool) -> Seg
     labels = found.labels_within(found.outline_on(grid, lesions), grid)
     if no_enhancement:
         labels[labels == _ENHANCING] = _CORE
-    return Segmentation(grid, labels, "automatic") if labels.any() else None
+    return Segmentation(grid, labels, Origin.AUTOMATIC) if labels.any() else None
 
 
 def completed(drawing: Drawing, found: TumourMap | None, *, no_enhancement: bool) -> Segmentation:
@@ -55,22 +46,30 @@ def completed(drawing: Drawing, found: TumourMap | None, *, no_enhancement: bool
     parts = drawing.tumour_parts()
     if no_enhancement and parts[Role.ENHANCING].any():
         raise InputError(f"{drawing.name} has an enhancing segment, but no enhancement was stated.")
-    stated = no_enhancement or drawing.names_enhancement or drawing.made
+    stated = no_enhancement or drawing.names_enhancement or drawing.began_complete
     drawn = _as_drawn(drawing.grid, parts, stated)
     outline = drawn.labels > 0
     if not all(_has_depth(outline, axis) for axis in range(3)):
         return replace(drawn, obstacle=f"The ROI is one slice thick: {_OFFER}.")
-    if found is None or drawing.made:
+    if found is None or drawing.began_complete:
         return drawn
     inside = regridded(outline, drawn.grid, found.grid)
     lesions = np.isin(found.lesions, np.unique(found.lesions[inside & (found.lesions > 0)]))
     if drawing.guessed and _contradicts(drawn, found):
         note = "The mask's enhancing label does not enhance, so its values were set aside."
         drawn = Segmentation(
-            drawn.grid, outline * np.uint8(_CORE), "drawn", False, False, notes=(note,)
+            drawn.grid,
+            outline * np.uint8(_CORE),
+            Origin.DRAWN,
+            enhancement_known=False,
+            core_known=False,
+            notes=(note,),
         )
     if not (drawn.enhancement_known and drawn.core_known):
-        if np.count_nonzero(inside & (found.logits[WHOLE] > 0)) < 0.25 * inside.sum():
+        if (
+            np.count_nonzero(inside & (found.logits[WHOLE] > 0))
+            < _RECOGNISED_FRACTION * inside.sum()
+        ):
             return drawn
         drawn = _with_parts(drawn, found)
     return _with_surroundings(
@@ -87,7 +86,7 @@ def _as_drawn(grid: Grid, parts: dict[Role, Mask], stated: bool) -> Segmentation
     for role, value in LABELS.items():
         labels[parts[role]] = value
     core_known = not has[Role.TUMOUR] or has[Role.OEDEMA] or around_core
-    return Segmentation(grid, labels, "drawn", stated or has[Role.ENHANCING], core_known)
+    return Segmentation(grid, labels, Origin.DRAWN, stated or has[Role.ENHANCING], core_known)
 
 
 def _has_depth(outline: Mask, axis: int) -> bool:
@@ -99,7 +98,10 @@ def _contradicts(drawn: Segmentation, found: TumourMap) -> bool:
     seen = found.on(drawn.grid, ENHANCING) & (drawn.labels > 0)
     agreed = seen & (drawn.labels == _ENHANCING)
     labelled = drawn.ml(drawn.labels == _ENHANCING)
-    return min(drawn.ml(seen), labelled) > 3 * _NOTABLE_ML and agreed.sum() < 0.2 * seen.sum()
+    return (
+        min(drawn.ml(seen), labelled) > _CONTRADICTING_ML
+        and agreed.sum() < _LEAST_AGREEMENT * seen.sum()
+    )
 
 
 def _with_parts(drawn: Segmentation, found: TumourMap) -> Segmentation:
@@ -111,7 +113,7 @@ def _with_parts(drawn: Segmentation, found: TumourMap) -> Segmentation:
         labels[enhancing] = _ENHANCING
         amount = f"{drawn.ml(enhancing):.1f} mL was" if enhancing.any() else "none was"
         notes += (f"No enhancing tumour was drawn; {amount} found inside the ROI. Please check.",)
-    return Segmentation(drawn.grid, labels, _COMPLETED, added=added, notes=notes)
+    return Segmentation(drawn.grid, labels, Origin.COMPLETED, added=added, notes=notes)
 
 
 def _with_surroundings(
@@ -128,15 +130,16 @@ def _with_surroundings(
     misses_enhancement = enhancing_out_ml > max(_NOTABLE_ML, enhancing_in_ml)
     roi_ml, lesion_ml = drawn.ml(drawn.labels > 0), ml(lesions)
     enhancing_share = drawn.ml(drawn.labels == _ENHANCING) / roi_ml
-    mostly_core = ml(inside & (found.logits[CORE] > 0)) > 0.6 * ml(inside)
-    is_mass = not oedema_drawn and enhancing_share > (0.15 if mostly_core else 0.5)
+    mostly_core = ml(inside & (found.logits[CORE] > 0)) > _MOSTLY_CORE * ml(inside)
+    share_of_a_mass = _RING_ENHANCING_SHARE if mostly_core else _MASS_ENHANCING_SHARE
+    is_mass = not oedema_drawn and enhancing_share > share_of_a_mass
     if misses_enhancement or (roi_ml < _SAMPLE_FRACTION * lesion_ml and not is_mass):
         cause = f"The ROI ({roi_ml:.1f} mL) is only part of a lesion of about {lesion_ml:.0f} mL"
         return replace(drawn, obstacle=f"{cause}: {_OFFER}.")
     if (elsewhere_ml := ml(enhancing & ~lesions)) > max(_NOTABLE_ML, enhancing_in_ml):
         cause = f"About {elsewhere_ml:.0f} mL of enhancing tumour lies apart from the ROI"
         return replace(drawn, obstacle=f"{cause}: {_OFFER}.")
-    if not is_mass or ml(lesions & ~inside) < max(_NOTABLE_ML, 0.2 * roi_ml):
+    if not is_mass or ml(lesions & ~inside) < max(_NOTABLE_ML, _NOTABLE_SURROUNDINGS * roi_ml):
         return drawn
     return _extended(drawn, found, lesions)
 
@@ -159,7 +162,7 @@ def _extended(drawn: Segmentation, found: TumourMap, lesions: Mask) -> Segmentat
     return Segmentation(
         grid.cropped(box),
         labels[box],
-        _COMPLETED,
+        Origin.COMPLETED,
         added={role: mask[box] for role, mask in added.items()},
         notes=(*drawn.notes, note),
     )

@@ -1,23 +1,26 @@
 """Scoring a finished model on a labelled cohort, so that a site can check it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from GliomaGraderLib.cohort.batch import grade_members
-from GliomaGraderLib.cohort.entries import Cohort, Member, labelled, read_cohort
+from GliomaGraderLib.cohort.batch import grade_entries
+from GliomaGraderLib.cohort.entries import Entry
+from GliomaGraderLib.cohort.outcomes import Outcome
 from GliomaGraderLib.cohort.table_prediction import predict_row
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.sources import PathLike
+from GliomaGraderLib.core.options import Workers
+from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.io.paths import check_writable
 from GliomaGraderLib.io.sheets import column_key, csv_text
 from GliomaGraderLib.models.model import Model
-from GliomaGraderLib.reporting.rows import probability_column
 from GliomaGraderLib.training import export, labels, metrics
+from GliomaGraderLib.training.metrics import Metrics
+from GliomaGraderLib.training.question import Question
 from GliomaGraderLib.training.report import validation_report
+from GliomaGraderLib.training.selection import Selection, labelled_entries
 
 
 def evaluate(
@@ -29,96 +32,94 @@ def evaluate(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """The cohort names images, or holds the model's inputs as columns. Returns the metrics."""
-    chosen, column = Model(model), column_key(target)
-    excluded: dict[str, str] = {}
-    if chosen.card["feature_set"] == "slices":
+) -> Metrics:
+    """Score a finished model on a labelled cohort.
+
+    Args:
+        cohort: A CSV or Excel sheet that names images or holds the model's inputs as columns, or
+            a folder of study folders with a sheet beside them.
+        target: The column with the truth: the model's own classes, low and high grade, or IDH.
+        out: A folder for `metrics.json`, `predictions.csv` and `report.html`.
+        model: A trained model's folder, or "gg-cad". By default, the bundled grade model.
+        jobs: How many cases run at once. By default, one for each core, up to four.
+        scheduler: The address of a Dask scheduler, to run the cases there.
+        progress: Called with the fraction done and what is happening.
+
+    Returns:
+        The content of `metrics.json`: scores, their `intervals`, and who was `excluded` and why.
+
+    Raises:
+        InputError: The cohort or the model cannot be read, fewer than two classes have a graded
+            patient, or `out` cannot be written.
+
+    Example:
+        >>> metrics = evaluate("cohort/cases.csv", target="grade", out="checked")
+        >>> kappa = metrics["kappa"]
+    """
+    chosen = Model(model)
+    if chosen.card.names_tissues:
         raise InputError(f"The model {model} names tissues, and cannot be scored against a column.")
     check_writable(Path(out))
-    members = labelled(read_cohort(cohort, also=[column], skip=Path(out)), column, cohort, excluded)
-    question = _Question(chosen, [member.row.cells[column] for member in members])
-    excluded |= {
-        m.id: "The model does not know its class."
-        for m in members
-        if question.number(m.row.cells[column]) is None
-    }
-    members = [member for member in members if member.id not in excluded]
-    if any(member.has_images for member in members):
-        rows = grade_members(
-            members, Path(out, "cases"), chosen, progress, jobs=jobs, scheduler=scheduler
-        )
-    else:
-        rows = [_from_table(chosen, member) for member in members]
-    excluded |= {row["id"]: row["reason"] for row in rows if row["status"] != "graded"}
-    graded = [
-        (m.row.cells[column], row)
-        for m, row in zip(members, rows, strict=True)
-        if row["status"] == "graded"
-    ]
-    truth = np.array([question.number(label) for label, _ in graded])
-    if len(set(truth)) < 2:
-        why = f" ({list(excluded.values())[-1].rstrip('.')})" if excluded else ""
+    column = column_key(target)
+    selection = labelled_entries(cohort, column, skip=Path(out))
+    question = Question(chosen.card, selection.cells(column))
+    unknown = "The model does not know its class."
+    selection = selection.without(
+        [unknown if question.class_number(c) is None else None for c in selection.cells(column)]
+    )
+    outcomes = _outcomes(selection.entries, chosen, Path(out), progress, Workers(jobs, scheduler))
+    selection = selection.without([None if each.grade else each.row["reason"] for each in outcomes])
+    if len({question.class_number(cell) for cell in selection.cells(column)}) < 2:
+        why = f" ({selection.last_reason})" if selection.excluded else ""
         raise InputError(
             f"{cohort} has graded patients in fewer than two of the model's classes{why}."
         )
-    probabilities = np.array([question.probabilities(row) for _, row in graded])
-    plausible = None if question.idh else np.array([question.plausible(row) for _, row in graded])
+    graded = [each for each in outcomes if each.grade]
+    return _score_and_write(Path(out), chosen.card.name, question, selection, column, graded)
+
+
+def _outcomes(
+    entries: Sequence[Entry], model: Model, out: Path, progress: Progress, workers: Workers
+) -> list[Outcome]:
+    if any(entry.has_images for entry in entries):
+        return grade_entries(entries, out / "cases", model, progress, workers)
+    return [
+        Outcome.failed(entry.id, entry.problem) if entry.problem else predict_row(model, entry.row)
+        for entry in entries
+    ]
+
+
+def _score_and_write(
+    out: Path,
+    model_name: str,
+    question: Question,
+    selection: Selection,
+    column: str,
+    graded: Sequence[Outcome],
+) -> Metrics:
+    cells = selection.cells(column)
+    answers = [(each.grade, each.idh) for each in graded if each.grade]
+    truth = np.array([question.class_number(cell) for cell in cells])
+    probabilities = np.array([question.probabilities(grade, idh) for grade, idh in answers])
+    plausible = (
+        None
+        if question.about_idh
+        else np.array([question.plausible(grade) for grade, _ in answers])
+    )
     ordered = labels.are_ordered(question.classes)
+    note = "High grade is taken to be grade 4, as in BraTS. " if question.low_against_high else ""
     summary = metrics.summary(truth, probabilities, question.classes, ordered, plausible) | {
-        "method": f"The model {chosen.card['name']}, unchanged. {question.note}"
+        "method": f"The model {model_name}, unchanged. {note}"
         "Patients that it was trained on would flatter it.",
-        "excluded": excluded,
+        "excluded": selection.excluded,
     }
-    files: dict[str, Any] = {
+    rows = [each.row | {"truth": cell} for each, cell in zip(graded, cells, strict=True)]
+    files: dict[str, export.FileContent] = {
         "metrics.json": summary,
         "report.html": validation_report(
-            f"Evaluation: {chosen.card['name']}", summary, (truth, probabilities)
+            f"Evaluation: {model_name}", summary, truth, probabilities
         ),
-        "predictions.csv": csv_text(
-            [row | {"truth": label} for label, row in graded], ["id", "truth"]
-        ),
+        "predictions.csv": csv_text(rows, ["id", "truth"]),
     }
-    export.write_files(Path(out), files)
+    export.write_files(out, files)
     return summary
-
-
-def _from_table(model: Model, member: Member) -> dict[str, Any]:
-    if member.problem:
-        return {"id": member.id, "status": "failed", "reason": member.problem}
-    return predict_row(model, member.row)
-
-
-class _Question:
-    """What the labels ask of the model: its own classes, low against high grade, or IDH."""
-
-    def __init__(self, model: Model, texts: Sequence[str]) -> None:
-        asked = {labels.meaning(text) for text in texts}
-        own = {labels.meaning(label): [label] for label in model.classes}
-        self.idh = asked <= {"wildtype", "mutant"} and "idh_graph" in model.card["variants"][0]
-        self.groups, self.classes, self.note = own, model.classes, ""
-        if self.idh:
-            self.groups = {"wildtype": [], "mutant": []}
-            self.classes = list(self.groups)
-        elif asked <= {"low", "high"} and model.card["ordered"] and "4" in own:
-            self.groups = {"low": [c for c in model.classes if c != "4"], "high": ["4"]}
-            self.classes = list(self.groups)
-        if set(self.groups) == {"low", "high"}:
-            self.note = "High grade is taken to be grade 4, as in BraTS. "
-
-    def number(self, text: str) -> int | None:
-        key, keys = labels.meaning(text), list(self.groups)
-        if key in ("1", "2", "3", "4") and set(keys) == {"low", "high"}:
-            key = "high" if key == "4" else "low"
-        return keys.index(key) if key in keys else None
-
-    def probabilities(self, row: Mapping[str, Any]) -> list[float]:
-        if self.idh:
-            return [1 - row["p_idh_mutant"], row["p_idh_mutant"]]
-        return [
-            sum(row[probability_column(label)] for label in group) for group in self.groups.values()
-        ]
-
-    def plausible(self, row: Mapping[str, Any]) -> list[bool]:
-        kept = row["plausible"].split(" or ")
-        return [any(label in kept for label in group) for group in self.groups.values()]

@@ -3,17 +3,21 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.io.paths import staged
-from GliomaGraderLib.models.model import Table
+from GliomaGraderLib.models.card import ModelCard
+from GliomaGraderLib.models.table import Table, matrix
 from GliomaGraderLib.networks.runtime import open_graph
-from GliomaGraderLib.training.fitting import Fitted, Rows, matrix
+from GliomaGraderLib.training.fitting import Fitted, Rows
 
-TOLERANCE = 1e-4
+FileContent: TypeAlias = bytes | str | ModelCard | dict[str, Any]
+
+TOLERANCE = 1e-4  # in probability; float32 arithmetic differs by less
 _OPSETS = {"": 15, "ai.onnx.ml": 2}
 _IR_VERSION = 8  # onnxruntime 1.23 reads no newer file than 11
 
@@ -65,9 +69,17 @@ def typical_values(
     return groups
 
 
-def write_files(folder: Path, files: Mapping[str, bytes | str | Mapping[str, Any]]) -> None:
+def write_files(folder: Path, files: Mapping[str, FileContent]) -> None:
+    """All of them or none. A card or a dictionary is written as JSON."""
     with staged(folder) as scratch:
         for name, content in files.items():
-            if isinstance(content, Mapping):
-                content = json.dumps(content, indent=1, allow_nan=False, ensure_ascii=False) + "\n"
-            (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            (scratch / name).write_bytes(_encoded(content))
+
+
+def _encoded(content: FileContent) -> bytes:
+    if isinstance(content, bytes):
+        return content
+    if isinstance(content, str):
+        return content.encode()
+    plain = msgspec.to_builtins(content) if isinstance(content, ModelCard) else content
+    return (json.dumps(plain, indent=1, allow_nan=False, ensure_ascii=False) + "\n").encode()

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from GliomaGraderLib.core.geometry import Array
-from GliomaGraderLib.features.volume_terms import derived_columns
-from GliomaGraderLib.models.model import Table
+from GliomaGraderLib.models.table import Table, known_columns, matrix, mean_probabilities
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,7 @@ class Fitted:
     estimator: Any  # has predict_proba, for a float32 matrix of the inputs
 
     def probabilities(self, table: Table) -> Array:
-        mean = self.estimator.predict_proba(matrix(table, self.inputs)).mean(axis=0, dtype=float)
-        return np.asarray(mean / mean.sum())
+        return mean_probabilities(self.estimator.predict_proba(matrix(table, self.inputs)))
 
 
 Fit: TypeAlias = Callable[[Rows], Fitted]
@@ -64,15 +62,7 @@ class Recipe:
     fallbacks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
-def matrix(table: Table, names: Sequence[str]) -> Array:
-    columns = derived_columns(table)
-    return np.stack([columns[name] for name in names], axis=1).astype(np.float32)
-
-
 def shared_columns(tables: Sequence[Table]) -> list[str]:
     """Those that every patient has: a missing value must not become a feature."""
-    finite = [
-        {n for n, v in derived_columns(table).items() if np.isfinite(v).all()} for table in tables
-    ]
-    shared = set.intersection(*finite)
-    return [name for name in derived_columns(tables[0]) if name in shared]
+    shared = set.intersection(*(set(known_columns(table)) for table in tables))
+    return [name for name in known_columns(tables[0]) if name in shared]

@@ -2,20 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import bdtr
 
 from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.training.bootstrap import bootstrap_intervals, rounded
 
-COVERAGE = 0.9
+Metrics: TypeAlias = dict[str, Any]  # the content of `metrics.json`
+
+HEADLINE_SCORES = ("auc", "balanced_accuracy", "kappa", "accuracy")
+COVERAGE = 0.9  # of the patients of each class, whose true class is not ruled out
+_UNLUCKY_COHORTS = 0.25  # the share of training cohorts whose thresholds may fall short of it
 _RESAMPLES = 1000
 _CALIBRATION_BINS = 5
 
 
 def auc(positive: Array, score: Array) -> float:
-    """The chance that a positive outscores a negative, with ties counting half."""
+    """The chance that a positive outscores a negative, with ties counting half.
+
+    Not scikit-learn's, whose input checks would take seconds over a bootstrap's thousand draws.
+    """
     negatives = np.sort(score[~positive])
     if negatives.size in (0, len(score)):
         return math.nan
@@ -33,11 +41,16 @@ def confusion(truth: Array, probabilities: Array) -> Array:
 
 
 def scores(
-    truth: Array, probabilities: Array, ordered: bool, plausible: Array | None = None
+    truth: Array,
+    probabilities: Array,
+    ordered: bool,
+    plausible: Array | None = None,
+    classes: Sequence[str] = (),
 ) -> dict[str, float]:
-    """Kappa is quadratic for ordered classes. Keys that end in a number are of that class."""
-    matrix, numbers = confusion(truth, probabilities), np.arange(probabilities.shape[1])
-    present = numbers[matrix.any(axis=1)]
+    """Kappa is quadratic for ordered classes. Each of the `classes` gets scores of its own."""
+    matrix = confusion(truth, probabilities)
+    numbers = np.arange(probabilities.shape[1])
+    present = numbers[matrix.any(axis=1)].tolist()
     recalls = {n: matrix[n, n] / matrix[n].sum() for n in present}
     aucs = {n: auc(truth == n, probabilities[:, n]) for n in present}
     weights = (numbers[:, None] - numbers) ** 2 if ordered else numbers[:, None] != numbers
@@ -47,11 +60,14 @@ def scores(
         "balanced_accuracy": np.mean(list(recalls.values())),
         "kappa": 1 - (weights * matrix).sum() / by_chance if by_chance else math.nan,
         "accuracy": np.trace(matrix) / len(truth),
-        **{f"auc_{n}": value for n, value in aucs.items()},
-        **{f"recall_{n}": value for n, value in recalls.items()},
     }
+    labels = {n: label for n, label in enumerate(classes) if n in present}
+    found |= {f"auc_{label}": aucs[n] for n, label in labels.items()}
+    found |= {f"recall_{label}": recalls[n] for n, label in labels.items()}
     if plausible is not None:
-        found |= {f"coverage_{n}": plausible[truth == n, n].mean() for n in present}
+        found |= {
+            f"coverage_{label}": plausible[truth == n, n].mean() for n, label in labels.items()
+        }
         found["plausible_classes"] = plausible.sum(axis=1).mean()
     return {name: float(value) for name, value in found.items()}
 
@@ -62,40 +78,22 @@ def summary(
     classes: Sequence[str],
     ordered: bool,
     plausible: Array | None = None,
-) -> dict[str, Any]:
-    """For `metrics.json`. Intervals are 95 %, from resampling patients within classes."""
-    rng, groups = np.random.default_rng(0), [np.flatnonzero(truth == n) for n in np.unique(truth)]
-    draws = (
-        np.concatenate([rng.choice(group, len(group)) for group in groups])
-        for _ in range(_RESAMPLES)
-    )
-    resampled = [
-        scores(truth[d], probabilities[d], ordered, None if plausible is None else plausible[d])
-        for d in draws
-    ]
+) -> Metrics:
+    """The scores, with intervals from resampling patients within their classes."""
 
-    def named(key: str) -> str:
-        stem, _, number = key.rpartition("_")
-        return f"{stem}_{classes[int(number)]}" if number.isdecimal() else key
+    def scores_of(patients: Array) -> dict[str, float]:
+        kept = None if plausible is None else plausible[patients]
+        return scores(truth[patients], probabilities[patients], ordered, kept, classes)
 
-    point = scores(truth, probabilities, ordered, plausible)
+    everyone = np.arange(len(truth))
     return {
-        **{named(key): rounded(value) for key, value in point.items()},
-        "intervals": {named(key): interval([each[key] for each in resampled]) for key in point},
+        **{key: rounded(value) for key, value in scores_of(everyone).items()},
+        "intervals": bootstrap_intervals(scores_of, truth, _RESAMPLES),
         "patients": len(truth),
         "classes": list(classes),
         "kappa_weights": "quadratic" if ordered else "none",
         "confusion": confusion(truth, probabilities).tolist(),
     }
-
-
-def rounded(value: float) -> float | None:
-    return round(float(value), 4) if math.isfinite(value) else None
-
-
-def interval(resampled: Sequence[float]) -> list[float | None]:
-    finite = [value for value in resampled if math.isfinite(value)] or [math.nan]
-    return [rounded(bound) for bound in np.percentile(finite, [2.5, 97.5])]
 
 
 def plausibility_thresholds(truth: Array, probabilities: Array) -> list[float]:
@@ -107,17 +105,11 @@ def plausibility_thresholds(truth: Array, probabilities: Array) -> list[float]:
     thresholds = []
     for number in range(probabilities.shape[1]):
         own = np.sort(probabilities[truth == number, number])
-        rank = int(np.count_nonzero(bdtr(np.arange(len(own)), len(own), 1 - COVERAGE) <= 0.25))
+        rank = int(
+            np.count_nonzero(bdtr(np.arange(len(own)), len(own), 1 - COVERAGE) <= _UNLUCKY_COHORTS)
+        )
         thresholds.append(float(own[rank - 1]) if rank else 0.0)
     return thresholds
-
-
-def roc_curve(positive: Array, score: Array) -> tuple[list[float], list[float]]:
-    cuts = np.r_[np.unique(score), np.inf][::-1]
-    false, true = (
-        1 - np.searchsorted(np.sort(score[s]), cuts) / s.sum() for s in (~positive, positive)
-    )
-    return false.tolist(), true.tolist()
 
 
 def calibration_curve(truth: Array, score: Array, number: int) -> tuple[list[float], list[float]]:

@@ -1,15 +1,17 @@
 """The report of a training run or an evaluation."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeAlias
+
+from sklearn.metrics import confusion_matrix, roc_curve
 
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.reporting.charts import Curve, line_chart
-from GliomaGraderLib.reporting.page import page, section
-from GliomaGraderLib.reporting.wording import class_title, html_list, html_paragraphs, html_table
-from GliomaGraderLib.training.metrics import calibration_curve, roc_curve
+from GliomaGraderLib.reporting.pages import render
+from GliomaGraderLib.reporting.wording import class_title
+from GliomaGraderLib.training.metrics import Metrics, calibration_curve
 
-Metrics = Mapping[str, Any]
+_Table: TypeAlias = list[list[str]]  # a header, then the cells
 _HEADLINE = {
     "auc": "AUC, one against rest",
     "balanced_accuracy": "Balanced accuracy",
@@ -27,7 +29,7 @@ def figure(metrics: Metrics, key: str) -> str:
     return f"{metrics[key]:.2f}" + (spread if low is None else f" ({low:.2f} to {high:.2f})")
 
 
-def headline_rows(metrics: Metrics) -> list[list[str]]:
+def headline_rows(metrics: Metrics) -> _Table:
     titles = _HEADLINE | (
         {"kappa": "Quadratic kappa"} if metrics.get("kappa_weights") == "quadratic" else {}
     )
@@ -37,68 +39,47 @@ def headline_rows(metrics: Metrics) -> list[list[str]]:
     ]
 
 
-def validation_report(title: str, metrics: Metrics, outcomes: tuple[Array, Array]) -> str:
-    truth, probabilities = outcomes
-    classes, titles = metrics["classes"], [class_title(label) for label in metrics["classes"]]
-    present = [n for n in range(len(classes)) if (truth == n).any()]
-    confusion = [
-        ["True \\ predicted", *titles],
-        *([t, *map(str, row)] for t, row in zip(titles, metrics["confusion"], strict=True)),
-    ]
-    by_class = [
-        ["", "Recall", "AUC", "Among the plausible"],
-        *(
-            [
-                titles[n],
-                *(figure(metrics, f"{key}_{classes[n]}") for key in ("recall", "auc", "coverage")),
-            ]
-            for n in present
-        ),
-    ]
-    roc = {titles[n]: roc_curve(truth == n, probabilities[:, n]) for n in present}
-    calibration = {titles[n]: calibration_curve(truth, probabilities[:, n], n) for n in present}
-    details = section("Confusion matrix", html_table(confusion)) + section(
-        "By class", html_table(by_class)
-    )
-    return _page(title, metrics, details, roc, calibration)
+def validation_report(title: str, metrics: Metrics, truth: Array, probabilities: Array) -> str:
+    titles = [class_title(label) for label in metrics["classes"]]
+    confusion = [["True \\ predicted", *titles]]
+    by_class = [["", "Recall", "AUC", "Among the plausible"]]
+    roc = {}
+    calibration = {}
+    for number, (name, label) in enumerate(zip(titles, metrics["classes"], strict=True)):
+        confusion.append([name, *map(str, metrics["confusion"][number])])
+        if (truth == number).any():
+            keys = (f"recall_{label}", f"auc_{label}", f"coverage_{label}")
+            by_class.append([name, *(figure(metrics, key) for key in keys)])
+            roc[name] = _roc(truth == number, probabilities[:, number])
+            calibration[name] = calibration_curve(truth, probabilities[:, number], number)
+    tables = {"Confusion matrix": confusion, "By class": by_class}
+    return _page(title, metrics, tables, roc, calibration)
 
 
-def tissue_report(title: str, metrics: Metrics, outcomes: tuple[Array, Array]) -> str:
-    tissues = {
-        name: (held, p)
-        for name, held, p in zip(metrics["classes"], *(o.T for o in outcomes), strict=True)
-    }
+def tissue_report(title: str, metrics: Metrics, truth: Array, probabilities: Array) -> str:
+    """`truth` and `probabilities` have a row for each slice, and a column for each tissue."""
     rows = [["", "Accuracy", "AUC", "Found", "Missed", "False", "Rightly absent"]]
-    for name, (held, p) in tissues.items():
-        counts = [
-            ((p > 0.5) == said)[held == true].sum()
-            for true, said in ((1, 1), (1, 0), (0, 1), (0, 0))
-        ]
-        rows.append(
-            [
-                name,
-                figure(metrics, f"accuracy_{name}"),
-                figure(metrics, f"auc_{name}"),
-                *map(str, counts),
-            ]
-        )
-    roc = {name: roc_curve(held, p) for name, (held, p) in tissues.items()}
-    calibration = {
-        name: calibration_curve(held.astype(int), p, 1) for name, (held, p) in tissues.items()
-    }
-    return _page(
-        title,
-        metrics,
-        section(f"By tissue, over {metrics['slices']} slices", html_table(rows)),
-        roc,
-        calibration,
-    )
+    roc = {}
+    calibration = {}
+    for name, held, score in zip(metrics["classes"], truth.T, probabilities.T, strict=True):
+        counts = confusion_matrix(held, score > 0.5, labels=[True, False]).ravel()
+        scores = [figure(metrics, f"accuracy_{name}"), figure(metrics, f"auc_{name}")]
+        rows.append([name, *scores, *map(str, counts)])
+        roc[name] = _roc(held, score)
+        calibration[name] = calibration_curve(held.astype(int), score, 1)
+    tables = {f"By tissue, over {metrics['slices']} slices": rows}
+    return _page(title, metrics, tables, roc, calibration)
+
+
+def _roc(positive: Array, score: Array) -> Curve:
+    false_positive_rate, sensitivity, _ = roc_curve(positive, score, drop_intermediate=False)
+    return false_positive_rate.tolist(), sensitivity.tolist()
 
 
 def _page(
     title: str,
     metrics: Metrics,
-    details: str,
+    tables: Mapping[str, _Table],
     roc: Mapping[str, Curve],
     calibration: Mapping[str, Curve],
 ) -> str:
@@ -106,29 +87,13 @@ def _page(
         [row["title"], *(figure(row, key) for key in _HEADLINE)]
         for row in metrics.get("comparisons", ())
     ]
-    chosen = metrics.get("features_chosen", ())
-    return page(
-        title,
-        html_paragraphs(
-            [f"{metrics['method']} {metrics['patients']} patients; intervals by bootstrap."]
-        ),
-        section("Result", html_table(headline_rows(metrics))),
-        details,
-        '<div class="pair">',
-        section("ROC", line_chart(roc, "1 − specificity", "Sensitivity", unit_square=True)),
-        section(
-            "Calibration, classes weighted equally",
-            line_chart(calibration, "Predicted", "Observed", unit_square=True),
-        ),
-        "</div>",
-        section(
-            "Comparisons", html_table([["", *_HEADLINE.values()], *compared]) if compared else ""
-        ),
-        section(
-            f"Chosen features: {len(chosen)} of {metrics.get('features_offered')}",
-            html_paragraphs([", ".join(chosen)] if chosen else [], 'class="small"'),
-        ),
-        section(
-            "Left out", html_list(f"{name}: {why}" for name, why in metrics["excluded"].items())
-        ),
+    return render(
+        "training/templates/report.html",
+        title=title,
+        metrics=metrics,
+        tables={"Result": headline_rows(metrics), **tables},
+        roc=line_chart(roc, "1 − specificity", "Sensitivity", unit_square=True),
+        calibration=line_chart(calibration, "Predicted", "Observed", unit_square=True),
+        comparisons=[["", *_HEADLINE.values()], *compared] if compared else [],
+        left_out=[f"{name}: {why}" for name, why in metrics["excluded"].items()],
     )

@@ -1,36 +1,28 @@
 """Training a model on a user's cohort."""
 
 import warnings
-from collections import Counter
-from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import msgspec
 
-from GliomaGraderLib.cohort.entries import Cohort, Member, labelled, read_cohort
+from GliomaGraderLib.cohort.entries import read_cohort
 from GliomaGraderLib.cohort.parallel import Failure
 from GliomaGraderLib.cohort.samples import cohort_samples, default_cache
-from GliomaGraderLib.core.errors import InputError, require_extra
-from GliomaGraderLib.core.sources import PathLike
-from GliomaGraderLib.core.version import __version__
-from GliomaGraderLib.core.vocabulary import RECIPES, SERIES_TITLES, Progress, silent
+from GliomaGraderLib.core.errors import require_extra
+from GliomaGraderLib.core.options import TrainingOptions, Workers
+from GliomaGraderLib.core.sources import Cohort, PathLike
+from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.features import pyradiomics
-from GliomaGraderLib.features.catalogue import feature_set
-from GliomaGraderLib.features.feature_set import Sample
+from GliomaGraderLib.features.feature_set import Sample, Settings
 from GliomaGraderLib.io.paths import check_writable
 from GliomaGraderLib.io.sheets import column_key, csv_text
-from GliomaGraderLib.models.model import CARD, FORMAT
-from GliomaGraderLib.reporting.rows import probability_column
-from GliomaGraderLib.training import export, labels, metrics, recipes
-from GliomaGraderLib.training.fitting import Recipe, Rows, matrix, shared_columns
+from GliomaGraderLib.models.card import CARD
+from GliomaGraderLib.training import export, recipes
+from GliomaGraderLib.training.classifier import train_classifier
+from GliomaGraderLib.training.metrics import Metrics
 from GliomaGraderLib.training.report import tissue_report, validation_report
-from GliomaGraderLib.training.validation import LabelledCohort, stratified_folds
-
-FOLDS = 5
-FEWEST_IN_CLASS = 3
-Files = dict[str, Any]
+from GliomaGraderLib.training.selection import Selection, labelled_entries
+from GliomaGraderLib.training.trained import TrainedModel
 
 
 def train(
@@ -38,189 +30,126 @@ def train(
     *,
     out: PathLike,
     target: str | None = None,
-    recipe: str = "gg-cad",
-    validation: str = "quick",
-    repeats: int = 3,
-    seed: int = 0,
+    recipe: str = TrainingOptions.recipe,
+    validation: str = TrainingOptions.validation,
+    repeats: int = TrainingOptions.repeats,
+    seed: int = TrainingOptions.seed,
     cache: PathLike | None = None,
     parameters: PathLike | None = None,
-    epochs: int = 4,
-    slice_step_mm: float = 12.0,
+    epochs: int = TrainingOptions.epochs,
+    slice_step_mm: float = TrainingOptions.slice_step_mm,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """Write a model, `report.html` and `metrics.json` to `out`; return the metrics."""
-    if recipe not in RECIPES or validation not in ("quick", "paper"):
-        raise InputError(
-            f"The recipe must be one of {', '.join(RECIPES)}; the validation quick or paper."
-        )
-    if min(repeats, epochs) < 1 or not slice_step_mm >= 1 or seed < 0:
-        raise InputError(
-            "Repeats, epochs and the slice step must be at least 1, the seed at least 0."
-        )
-    by_slice = recipe == "cnn-svm"
-    require_extra("cnn" if by_slice else "train", f"The recipe {recipe}")
-    check_writable(Path(out))
-    column = "" if by_slice else column_key(target or "")
-    members = read_cohort(cohort, also=[column] if column else [], skip=Path(out))
-    excluded: dict[str, str] = {}
-    if not by_slice:
-        members = labelled(members, column, cohort, excluded)
-        _check_class_sizes(members, column, excluded)
-    settings: dict[str, Any] = {"slice_step_mm": slice_step_mm} if by_slice else {}
-    if parameters is not None:
-        settings["pyradiomics"] = pyradiomics.read_parameters(parameters)
-    features = "slices" if by_slice else recipes.recipe(recipe).feature_set
-    cache_folder = Path(cache or default_cache())
-    outcomes = cohort_samples(
-        members, features, settings, cache_folder, progress, jobs=jobs, scheduler=scheduler
-    )
-    pairs = list(zip(members, outcomes, strict=True))
-    excluded |= {m.id: o.reason for m, o in pairs if isinstance(o, Failure)}
-    members = [m for m, o in pairs if isinstance(o, Sample)]
-    samples = [o for o in outcomes if isinstance(o, Sample)]
-    card = {
-        "format": FORMAT,
-        "name": f"{recipe} (own cohort)",
-        "version": str(date.today()),
-        "recipe": recipe,
-    }
-    card |= {"feature_set": features, "target": column or "tissues", "software": __version__}
-    paper_repeats = repeats if validation == "paper" else 0
-    with warnings.catch_warnings(action="ignore"):  # solvers that stop early do so by design
-        if by_slice:
-            from GliomaGraderLib.training.tissues import train_tissues
+) -> Metrics:
+    """Train a model on a labelled cohort, and validate it by patient.
 
-            _check_enough({"the cohort": len(samples)}, excluded, FOLDS)
-            files = train_tissues(samples, card, epochs, seed, paper_repeats > 0, progress)
-        else:
-            _check_class_sizes(members, column, excluded)
-            files = _train_classifier(
-                recipes.recipe(recipe), members, samples, card, seed, paper_repeats, progress
-            )
-    files[CARD]["preprocessing"] |= {k: v for k, v in settings.items() if k == "pyradiomics"}
-    summary: dict[str, Any] = files["metrics.json"] | {"excluded": excluded}
-    curves = files.pop("curves")
-    report = (tissue_report if by_slice else validation_report)(
-        f"Training: {recipe}", summary, curves
+    Args:
+        cohort: A CSV or Excel sheet, or a folder of study folders with a sheet beside them.
+        out: A folder for the model, `metrics.json` and `report.html`.
+        target: The column to learn. Every recipe but "cnn-svm" needs one.
+        recipe: "gg-cad", "adc-forest", "radiomics-boost", "glszm-linear", "cnn-svm" or "volumes".
+        validation: "quick" for one 5-fold run; "paper" adds the paper's runs and comparisons.
+        repeats: How often the paper's k-fold runs are repeated.
+        seed: For the folds and the fitting.
+        cache: A folder for each patient's features. By default, one in the user's cache.
+        parameters: A pyradiomics parameter file, whose features are added. It needs pyradiomics.
+        epochs: Of the network; for "cnn-svm" only.
+        slice_step_mm: Between the slices that it learns from; for "cnn-svm" only.
+        jobs: How many cases run at once. By default, one for each core, up to four.
+        scheduler: The address of a Dask scheduler, to run the cases there.
+        progress: Called with the fraction done and what is happening.
+
+    Returns:
+        The content of `metrics.json`: scores, their `intervals`, and who was `excluded` and why.
+
+    Raises:
+        InputError: The cohort cannot be read, lacks the column or has too few patients in a
+            class; the recipe's packages are not installed; or `out` cannot be written.
+
+    Example:
+        >>> metrics = train("cohort/cases.csv", recipe="volumes", target="grade", out="my-model")
+        >>> low, high = metrics["intervals"]["auc"]
+    """
+    options = TrainingOptions(
+        target=target,
+        recipe=recipe,
+        validation=validation,
+        repeats=repeats,
+        seed=seed,
+        cache=cache,
+        parameters=parameters,
+        epochs=epochs,
+        slice_step_mm=slice_step_mm,
     )
-    export.write_files(Path(out), files | {"metrics.json": summary, "report.html": report})
+    require_extra(options.extra, f"The recipe {recipe}")
+    check_writable(Path(out))
+    selection = _selected(cohort, options, Path(out))
+    added = {} if parameters is None else {"pyradiomics": pyradiomics.read_parameters(parameters)}
+    selection, samples = _measured(selection, options, added, progress, Workers(jobs, scheduler))
+    trained = _fitted(selection, samples, options, progress)
+    summary = _write(Path(out), trained, added, selection.excluded)
     progress(1.0, "Done")
     return summary
 
 
-def _check_class_sizes(members: Sequence[Member], column: str, excluded: dict[str, str]) -> None:
-    texts = [member.row.cells[column] for member in members]
-    classes = labels.classes_of(texts)
-    counts = Counter(labels.class_numbers(texts, classes))
-    _check_enough(
-        {f"the class '{label}' of {column}": counts[n] for n, label in enumerate(classes)}, excluded
-    )
-    if len(classes) < 2:
-        _check_enough({f"a second class of {column}": 0}, excluded)
+def _column(options: TrainingOptions) -> str:
+    return column_key(options.target or "")
 
 
-def _check_enough(
-    counts: dict[str, int], excluded: dict[str, str], fewest: int = FEWEST_IN_CLASS
-) -> None:
-    for what, count in counts.items():
-        if count < fewest:
-            why = (
-                f" ({len(excluded)} left out, such as: {list(excluded.values())[-1].rstrip('.')})"
-                if excluded
-                else ""
-            )
-            raise InputError(
-                f"Too few patients: {what} has {count}, and at least {fewest} are needed{why}."
-            )
+def _selected(cohort: Cohort, options: TrainingOptions, out: Path) -> Selection:
+    """Refuses a cohort that is too small before any image is read."""
+    if options.learns_tissues:
+        return Selection(read_cohort(cohort, skip=out))
+    selection = labelled_entries(cohort, _column(options), skip=out)
+    selection.check_class_sizes(_column(options))
+    return selection
 
 
-def _train_classifier(
-    recipe: Recipe,
-    members: Sequence[Member],
-    samples: Sequence[Sample],
-    card: dict[str, Any],
-    seed: int,
-    paper_repeats: int,
+def _measured(
+    selection: Selection,
+    options: TrainingOptions,
+    added: Settings,
     progress: Progress,
-) -> Files:
-    texts = [member.row.cells[card["target"]] for member in members]
-    classes = labels.classes_of(texts)
-    truth, ordered = np.array(labels.class_numbers(texts, classes)), labels.are_ordered(classes)
-    features = feature_set(recipe.feature_set)
-    cohort = LabelledCohort(features, samples, truth, ordered, seed)
-    settings, tables = cohort.tables(range(len(samples)))
-    names, folds = shared_columns(tables), stratified_folds(truth, FOLDS, seed)
-    others = recipe.comparisons(names) if paper_repeats else {}
-    held_out = cohort.held_out({"": recipe.fit, **others}, names, folds, progress)
-    probabilities = held_out.pop("")
-    summary = metrics.summary(
-        truth, probabilities, classes, ordered, cohort.plausible(probabilities, folds)
+    workers: Workers,
+) -> tuple[Selection, list[Sample]]:
+    """Those whose features could be computed, and a sample for each."""
+    settings = dict(added)
+    if options.learns_tissues:
+        features = "slices"
+        settings["slice_step_mm"] = options.slice_step_mm
+    else:
+        features = recipes.recipe(options.recipe).feature_set
+    cache = Path(options.cache or default_cache())
+    found = cohort_samples(selection.entries, features, settings, cache, progress, workers)
+    reasons = [each.reason if isinstance(each, Failure) else None for each in found]
+    return selection.without(reasons), [each for each in found if isinstance(each, Sample)]
+
+
+def _fitted(
+    selection: Selection, samples: list[Sample], options: TrainingOptions, progress: Progress
+) -> TrainedModel:
+    with warnings.catch_warnings(action="ignore"):  # solvers that stop early do so by design
+        if options.learns_tissues:
+            from GliomaGraderLib.training.tissues import train_tissues  # needs torch
+
+            return train_tissues(selection, samples, options, progress)
+        return train_classifier(selection, samples, _column(options), options, progress)
+
+
+def _write(out: Path, trained: TrainedModel, added: Settings, excluded: dict[str, str]) -> Metrics:
+    """The card keeps the `added` settings, since prediction must compute the same features."""
+    card = msgspec.structs.replace(
+        trained.card, preprocessing={**trained.card.preprocessing, **added}
     )
-    files: Files = {}
-    variants: list[dict[str, Any]] = []
-    for title, without in {"full": (), **recipe.fallbacks}.items():
-        kept = [name for name in names if name not in without]
-        if without and kept == names:
-            continue
-        unseen = cohort.held_out({"": recipe.fit}, kept, folds)[""] if without else probabilities
-        rows = Rows.of(tables, truth, kept, seed)
-        fitted, graph = recipe.fit(rows), f"{title.replace(' ', '-')}.onnx"
-        files[graph] = export.to_onnx(fitted, tables)
-        variants.append(
-            {
-                "name": title,
-                "graph": graph,
-                "inputs": fitted.inputs,
-                "plausible_from": metrics.plausibility_thresholds(truth, unseen),
-                "typical": export.typical_values(rows, fitted.inputs, recipe.group_of),
-            }
-        )
-    counts = dict(zip(classes, np.bincount(truth).tolist(), strict=True))
-    used = {name.split("_")[0] for name in variants[0]["inputs"]} & set(SERIES_TITLES)
-    files[CARD] = card | {
-        "classes": classes,
-        "ordered": ordered,
-        "required_series": sorted({*features.required_series, *used}),
-        "preprocessing": settings,
-        "variants": variants,
-        "method": recipe.source,
-        "training": {"patients": counts},
-        "validation": summary,
-        "terms": "Those of the training data.",
-        "caveats": [
-            f"Trained on {len(truth)} patients of the user's own cohort; it knows no other "
-            "kind of patient or scanner.",
-            f"Cross-validated AUC {summary['auc']:.2f}, balanced accuracy "
-            f"{summary['balanced_accuracy']:.2f}.",
-        ],
+    summary = trained.metrics | {"excluded": excluded}
+    report = tissue_report if card.names_tissues else validation_report
+    files: dict[str, export.FileContent] = {
+        CARD: card,
+        **trained.graphs,
+        **{name: csv_text(rows) for name, rows in trained.tables.items()},
+        "metrics.json": summary,
+        "report.html": report(f"Training: {card.recipe}", summary, trained.truth, trained.held_out),
     }
-    comparisons = [cohort.comparison(title, [each]) for title, each in held_out.items()]
-    if paper_repeats:
-        comparisons += cohort.paper_runs(recipe.fit, names, paper_repeats, progress)
-    files["metrics.json"] = summary | {
-        "method": f"{recipe.source}. Stratified {FOLDS}-fold cross-validation by patient.",
-        "features_offered": len(names),
-        "features_chosen": variants[0]["inputs"],
-        "comparisons": comparisons,
-    }
-    columns = [probability_column(label) for label in classes]
-    files["predictions.csv"] = csv_text(
-        [
-            {
-                "id": member.id,
-                "truth": classes[number],
-                **dict(zip(columns, row.round(6).tolist(), strict=True)),
-            }
-            for member, number, row in zip(members, truth, probabilities, strict=True)
-        ]
-    )
-    files["features.csv"] = csv_text(
-        [
-            {"id": member.id, **dict(zip(names, row.tolist(), strict=True))}
-            for member, table in zip(members, tables, strict=True)
-            for row in matrix(table, names)
-        ]
-    )
-    return files | {"curves": (truth, probabilities)}
+    export.write_files(out, files)
+    return summary

@@ -11,11 +11,14 @@ from sklearn.model_selection import LeaveOneOut, StratifiedKFold
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.features.feature_set import FeatureSet, Sample
-from GliomaGraderLib.models.model import Table, plausible_classes
+from GliomaGraderLib.models.plausibility import plausible_classes
+from GliomaGraderLib.models.table import Table
 from GliomaGraderLib.training import metrics
+from GliomaGraderLib.training.bootstrap import rounded
 from GliomaGraderLib.training.fitting import Fit, Rows
 
 Folds = list[tuple[Array, Array]]
+FOLDS = 5
 
 
 def stratified_folds(truth: Array, count: int, seed: int) -> Folds:
@@ -92,9 +95,9 @@ class LabelledCohort:
     def comparison(self, title: str, runs: Sequence[Array]) -> dict[str, Any]:
         each = [metrics.scores(self.truth, probabilities, self.ordered) for probabilities in runs]
         row: dict[str, Any] = {"title": title}
-        for key in ("auc", "balanced_accuracy", "kappa", "accuracy"):
+        for key in metrics.HEADLINE_SCORES:
             values = [scores[key] for scores in each]
-            row[key] = metrics.rounded(float(np.mean(values)))
+            row[key] = rounded(float(np.mean(values)))
             if len(runs) > 1:
-                row[f"{key}_sd"] = metrics.rounded(float(np.std(values, ddof=1)))
+                row[f"{key}_sd"] = rounded(float(np.std(values, ddof=1)))
         return row

@@ -6,7 +6,6 @@ python -m tools.networks.evaluate DATA WORK [--compare A.onnx B.onnx]
 import argparse
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,17 @@ from scipy.stats import binomtest
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, regridded, resample, voxels
 from GliomaGraderLib.core.options import Images, Options
 from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import Status
+from GliomaGraderLib.grading.examination import Examiner
 from GliomaGraderLib.grading.grader import Grader
+from GliomaGraderLib.models.model import Model
+from GliomaGraderLib.networks.runtime import WEIGHTS
 from GliomaGraderLib.networks.tumour import find_tumour
+from GliomaGraderLib.preprocessing.alignment import read_and_align
 from GliomaGraderLib.segmentation.completion import automatic
-from GliomaGraderLib.training import metrics
+from GliomaGraderLib.training.bootstrap import bootstrap_intervals, rounded
 from tools.networks.patients import Patient, patients
 
-WEIGHTS = Path(__file__).parents[2] / "GliomaGraderLib" / "networks" / "weights"
 REGIONS = {"whole": ((1, 2, 3), (1, 2, 4)), "core": ((1, 3), (1, 4)), "enhancing": ((3,), (4,))}
 _CREDIT = (
     "BraTS with its TCGA and UPenn cases (Menze et al. 2015, Bakas et al. 2017 and 2018, "
@@ -39,12 +42,22 @@ def dice(found: Mask, truth: Mask) -> float:
 
 
 def mean(values: Sequence[float]) -> dict[str, Any]:
-    draws = np.random.default_rng(0).choice(values, (2000, len(values))).mean(axis=1)
+    def mean_of(patients: Array) -> dict[str, float]:
+        return {"mean": float(np.take(values, patients).mean())}
+
     return {
-        "mean": metrics.rounded(float(np.mean(values))),
-        "interval": metrics.interval(draws),
+        "mean": rounded(float(np.mean(values))),
+        "interval": bootstrap_intervals(mean_of, np.zeros(len(values)), resamples=2000)["mean"],
         "patients": len(values),
     }
+
+
+def examiner_of(series: dict[str, Any]) -> Examiner:
+    return Examiner(read_and_align(Images(**series)))
+
+
+def graded(examiner: Examiner, options: Options) -> Result:
+    return Grader(Model()).grade(examiner.examine(options))
 
 
 def share(outcomes: Sequence[bool]) -> dict[str, Any]:
@@ -52,17 +65,17 @@ def share(outcomes: Sequence[bool]) -> dict[str, Any]:
     return {
         "count": sum(outcomes),
         "of": len(outcomes),
-        "interval": [metrics.rounded(b) for b in bounds],
+        "interval": [rounded(b) for b in bounds],
     }
 
 
-def scored(patient: Patient, grader: Grader, network: str = "tumour") -> dict[str, float]:
+def scored(patient: Patient, examiner: Examiner, network: str = "tumour") -> dict[str, float]:
     """Dice against the mask at its full resolution; 0 for a study that is refused."""
-    aligned, mask = grader.aligned, patient.mask()
+    aligned, mask = examiner.aligned, patient.mask()
     grid, found = Grid.of(mask), None
-    if grader.examine(Options()).case is not None or network != "tumour":
+    if examiner.examine(Options()).case is not None or network != "tumour":
         tumour = find_tumour(
-            grader.network_series(), aligned.working_brain, aligned.working_grid, network
+            examiner.network_series(), aligned.working_brain, aligned.working_grid, network
         )
         found = automatic(tumour, aligned.reference_grid, no_enhancement=False)
     labels = regridded(found.labels, found.grid, grid) if found else np.zeros(grid.shape, np.uint8)
@@ -95,12 +108,12 @@ def predicted(result: Result) -> int | str | None:
 
 def examine(patient: Patient, work: Path) -> dict[str, Any]:
     series = patient.series()
-    grader = Grader(Images(**series))
-    aligned, found = grader.aligned, grader.grade(Options(age=patient.age_years))[0]
+    examiner = examiner_of(series)
+    aligned, found = examiner.aligned, graded(examiner, Options(age=patient.age_years))
     row: dict[str, Any] = {
         "id": patient.id,
         "skull": patient.has_skull,
-        "dice": scored(patient, grader),
+        "dice": scored(patient, examiner),
     }
     row |= {"grade": patient.grade, "automatic": predicted(found), "reason": found.reason}
     row["automatic_enhancing_ml"] = found.regions["enhancing"]["volume_ml"]
@@ -108,8 +121,7 @@ def examine(patient: Patient, work: Path) -> dict[str, Any]:
         max(looks := aligned.looks(n), key=looks.__getitem__) == n for n in aligned.images
     ]
     row["swap_refused"] = [
-        Grader(Images(**series | {a: series[b], b: series[a]})).examine(Options()).obstacle
-        is not None
+        examiner_of(series | {a: series[b], b: series[a]}).examine(Options()).obstacle is not None
         for a, b in (("t1", "t1c"), ("t1c", "flair"))
     ]
     if patient.has_skull:
@@ -117,19 +129,17 @@ def examine(patient: Patient, work: Path) -> dict[str, Any]:
             aligned.working_brain, resample(patient.brain(work), aligned.working_grid) > 0.5
         )
         return row
-    expert = grader.grade(Options(mask=patient.mask(), labels="brats2021", age=patient.age_years))[
-        0
-    ]
+    expert = graded(
+        examiner, Options(mask=patient.mask(), labels="brats2021", age=patient.age_years)
+    )
     row |= {
         "expert": predicted(expert),
         "expert_enhancing_ml": expert.regions["enhancing"]["volume_ml"],
     }
-    row["dice_without_t2"] = scored(patient, Grader(replace(Images(**series), t2=None)))
-    row["dice_without_t1_t2"] = scored(patient, Grader(replace(Images(**series), t1=None, t2=None)))
+    row["dice_without_t2"] = scored(patient, examiner_of(series | {"t2": None}))
+    row["dice_without_t1_t2"] = scored(patient, examiner_of(series | {"t1": None, "t2": None}))
     if healthy := mirrored_healthy(patient):
-        row["healthy_refused"] = (
-            Grader(Images(**healthy)).grade(Options())[0].status == "not_graded"
-        )
+        row["healthy_refused"] = graded(examiner_of(healthy), Options()).status == Status.NOT_GRADED
     return row
 
 
@@ -207,7 +217,7 @@ def main() -> None:
     arguments = parser.parse_args()
     unseen = [patient for patient in patients(arguments.data) if patient.left_out]
     for graph in arguments.compare or ():
-        each = [scored(p, Grader(Images(**p.series())), graph) for p in unseen if not p.has_skull]
+        each = [scored(p, examiner_of(p.series()), graph) for p in unseen if not p.has_skull]
         print(graph, {name: mean([row[name] for row in each]) for name in REGIONS})
     if arguments.compare:
         return

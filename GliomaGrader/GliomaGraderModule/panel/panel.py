@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Generator
 from functools import partial
-from html import escape
 from typing import Any
 
 import qt
@@ -12,7 +11,7 @@ import vtk
 from slicer.i18n import tr as _
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderModule.panel import widgets
+from GliomaGraderModule.panel import rich_text, widgets
 from GliomaGraderModule.panel.regions_section import RegionsSection
 from GliomaGraderModule.panel.research_section import ResearchSection
 from GliomaGraderModule.panel.result_section import ResultSection
@@ -119,14 +118,15 @@ class Panel:
         self.refresh()
 
     def refresh(self) -> None:
-        keywords, busy = state.inputs(), self.session.runner.busy
+        request = state.request()
+        busy = self.session.runner.busy
         self.progress.visible = self.cancel.visible = busy
         # Choices are frozen during a job, since its result is stored with those it began with.
         self.study.box.enabled = self.regions.box.enabled = not busy
-        self.study.show(keywords)
-        self.regions.show(keywords, busy=busy)
-        self.result.show(keywords, busy=busy, outdated=self.outdated)
-        self.research.show(keywords, busy)
+        self.study.show(request)
+        self.regions.show(request, busy=busy)
+        self.result.show(request, busy=busy, outdated=self.outdated)
+        self.research.show(request, busy=busy)
         inputs = [node for name in state.NODE_INPUTS for node in state.nodes(name)]
         self._watch([state.parameter_node(create=True), *inputs])
 
@@ -135,7 +135,7 @@ class Panel:
         self.study.box.collapsed = True
 
     def _say(self, text: str) -> None:
-        widgets.show_text(self.message, f"<b>⚠ {escape(text)}</b>" if text else "")
+        widgets.show_text(self.message, rich_text.warning(text))
 
     def _report(self, fraction: float, activity: str) -> None:
         self.progress.value, self.progress.format = round(100 * fraction), activity

@@ -7,6 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.vocabulary import ROLE_TAG, Role
 from GliomaGraderModule.panel import widgets
 from GliomaGraderModule.panel.fields import Fields
@@ -31,7 +32,7 @@ class RegionsSection:
     def __init__(self, layout: Any, host: widgets.Host, session: Session) -> None:
         self.fields = Fields(self._changed, host)
         self.box, form = widgets.section(layout, _("2. Regions"))
-        self.segment = widgets.button("", lambda: host.start(session.segmenting(state.inputs())))
+        self.segment = widgets.button("", lambda: host.start(session.segmenting(state.request())))
         self.draw = widgets.button(
             "", self._draw, _("Opens the editor, with the tumour's segments ready")
         )
@@ -75,9 +76,9 @@ class RegionsSection:
         self.editor.setSegmentationNode(None)
         self.editor.removeViewObservations()
 
-    def show(self, keywords: dict[str, Any], *, busy: bool) -> None:
-        self.fields.show(keywords)
-        lacking = not {"t1c", "flair"} <= set(keywords)
+    def show(self, request: Request, *, busy: bool) -> None:
+        self.fields.show(request.keywords())
+        lacking = request.images.t1c is None or request.images.flair is None
         waiting = _("working") if busy else _("needs T1c and FLAIR") if lacking else None
         widgets.wait_for(self.segment, _("Segment"), waiting)
         widgets.wait_for(
@@ -99,7 +100,7 @@ class RegionsSection:
         state.update_inputs(**{keyword: value}, labels=None)
 
     def _source(self) -> Any:
-        return next(filter(None, map(state.node_for, ("t1c", "flair", "adc"))), None)
+        return state.reference_node(state.request())
 
     def _draw(self) -> None:
         node = state.node_for("mask")

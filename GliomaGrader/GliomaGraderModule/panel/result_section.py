@@ -8,13 +8,13 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.reporting import wording
 from GliomaGraderModule.panel import widgets
+from GliomaGraderModule.panel.rich_text import bullets, paragraphs, table, titled, warning
 from GliomaGraderModule.scene import outputs, state, tables, volume_nodes
 from GliomaGraderModule.session import Session
-
-_LIST = 'style="margin-top: 0; margin-left: 14px; -qt-list-indent: 0"'
 
 
 class ResultSection:
@@ -23,7 +23,9 @@ class ResultSection:
     ) -> None:
         self.host, self.session = host, session
         self.box, column = widgets.section(layout, _("3. Result"), plain=True)
-        self.grade = widgets.button("", lambda: host.start(session.grading(state.inputs()), graded))
+        self.grade = widgets.button(
+            "", lambda: host.start(session.grading(state.request()), graded)
+        )
         self.grade.minimumHeight = 36
         column.addWidget(self.grade)
         self.outdated = widgets.label(rich=True)
@@ -32,9 +34,10 @@ class ResultSection:
         column.addWidget(self.body)
         body = qt.QVBoxLayout(self.body)
         body.setContentsMargins(0, 0, 0, 0)
-        self.headline, self.verdict, self.details, self.limits = (
-            widgets.label(rich=True) for _n in range(4)
-        )
+        self.headline = widgets.label(rich=True)
+        self.verdict = widgets.label(rich=True)
+        self.details = widgets.label(rich=True)
+        self.limits = widgets.label(rich=True)
         self._bars_form = qt.QFormLayout()
         self._shown: Result | None = None
         self.bars: dict[str, Any] = {}
@@ -51,9 +54,10 @@ class ResultSection:
         )
         body.addLayout(widgets.row(self.views, self.table))
         body.addWidget(self.details)
-        widgets.section(body, _("Inputs, and the model's limits"), collapsed=True, plain=True)[
-            1
-        ].addWidget(self.limits)
+        _box, folded = widgets.section(
+            body, _("Inputs, and the model's limits"), collapsed=True, plain=True
+        )
+        folded.addWidget(self.limits)
         self.export_box, form = widgets.section(layout, _("4. Export"))
         self.save = widgets.button(
             "", self._save, _("The report, result.json, the segmentation and the maps")
@@ -62,14 +66,10 @@ class ResultSection:
         form.addRow(self.save)
         form.addRow(self.dicom)
 
-    def show(self, keywords: dict[str, Any], *, busy: bool, outdated: bool) -> None:
+    def show(self, request: Request, *, busy: bool, outdated: bool) -> None:
         result = state.result()
-        gradable = keywords.keys() & {"t1c", "flair", "adc", "dwi"}
-        widgets.wait_for(
-            self.grade,
-            _("Grade"),
-            _("working") if busy else None if gradable else _("choose the study first"),
-        )
+        no_study = None if request.images.suffice else _("choose the study first")
+        widgets.wait_for(self.grade, _("Grade"), _("working") if busy else no_study)
         stale = _("grade first") if result is None else _("grade again first") if outdated else None
         widgets.wait_for(self.save, _("Save report…"), _("working") if busy else stale)
         reference = state.node_for("t1c")
@@ -77,9 +77,7 @@ class ResultSection:
             volume_nodes.acquisition_of(reference).files
         )
         notice = _("Out of date: a series, a segment or an option has changed. Grade again.")
-        widgets.show_text(
-            self.outdated, f"<b>⚠ {escape(notice)}</b>" if result and outdated else ""
-        )
+        widgets.show_text(self.outdated, warning(notice) if result and outdated else "")
         self.body.visible, self.body.enabled = result is not None, not outdated
         self.table.visible = state.node_for("table") is not None
         if result is not None and result != self._shown:
@@ -87,37 +85,33 @@ class ResultSection:
             self._show_result(result)
 
     def _show_result(self, result: Result) -> None:
-        self.headline.text = (
-            f"{escape(result.id)}<h2 style='margin: 0'>{escape(wording.headline(result))}</h2>"
+        headline = escape(wording.headline(result))
+        self.headline.text = f"{escape(result.id)}<h2 style='margin: 0'>{headline}</h2>"
+        self._show_bars(result.grade["probabilities"] if result.grade else {})
+        notes = titled(_("Please note"), bullets(result.warnings))
+        self.verdict.text = paragraphs(wording.verdict_lines(result)) + notes
+        drivers = bullets(wording.driver_lines(result.grade) if result.grade else ())
+        measured = table(wording.measurement_rows(result))
+        measured += paragraphs(wording.measurement_notes(result))
+        rests_on = titled(_("What the grade rests on"), drivers)
+        self.details.text = rests_on + titled(_("Measurements"), measured)
+        model = result.provenance["model"]
+        caveats = titled(
+            _("Model: {name}").format(name=model["name"]), bullets(model["caveats"] or ())
         )
+        self.limits.text = bullets(wording.input_lines(result)) + caveats
+
+    def _show_bars(self, probabilities: dict[str, float]) -> None:
         while self._bars_form.rowCount():
             self._bars_form.removeRow(0)
         self.bars = {}
-        for label, probability in (result.grade["probabilities"] if result.grade else {}).items():
-            title, self.bars[label] = widgets.label(), qt.QProgressBar()
+        for label, probability in probabilities.items():
+            title = widgets.label()
             title.text = wording.class_title(label)
-            self.bars[label].value = round(100 * probability)
-            self.bars[label].format = wording.percent(probability)
-            self._bars_form.addRow(title, self.bars[label])
-        tight = 'style="margin: 2px 0"'
-        self.verdict.text = wording.html_paragraphs(wording.verdict_lines(result), tight) + _titled(
-            _("Please note"), wording.html_list(result.warnings, _LIST)
-        )
-        drivers = (
-            wording.html_list(wording.driver_lines(result.grade), _LIST) if result.grade else ""
-        )
-        measured = wording.html_table(
-            wording.measurement_rows(result), 'width="100%" cellspacing="0" cellpadding="2"'
-        )
-        self.details.text = _titled(_("What the grade rests on"), drivers) + _titled(
-            _("Measurements"),
-            measured + wording.html_paragraphs(wording.measurement_notes(result), tight),
-        )
-        model = result.provenance["model"]
-        self.limits.text = wording.html_list(wording.input_lines(result), _LIST) + _titled(
-            _("Model: {name}").format(name=model["name"]),
-            wording.html_list(model["caveats"] or (), _LIST),
-        )
+            bar = self.bars[label] = qt.QProgressBar()
+            bar.value = round(100 * probability)
+            bar.format = wording.percent(probability)
+            self._bars_form.addRow(title, bar)
 
     def _save(self) -> None:
         result = state.result()
@@ -125,10 +119,6 @@ class ResultSection:
             # A folder of its own, so that one patient's report never replaces another's.
             out = Path(folder, f"GliomaGrader-{outputs.study_code(result)}")
             job = self.session.grading(
-                state.inputs(), out, self.dicom.checked and not self.dicom.isHidden()
+                state.request(), out, self.dicom.checked and not self.dicom.isHidden()
             )
             self.host.start(job, lambda _result: widgets.open_in_browser(str(out / "report.html")))
-
-
-def _titled(title: str, html: str) -> str:
-    return f'<p style="margin: 8px 0 2px 0"><b>{escape(title)}</b></p>{html}' if html else ""

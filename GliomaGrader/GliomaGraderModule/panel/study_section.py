@@ -5,7 +5,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from GliomaGraderLib.core.options import LONGEST_INTERVAL_S, OLDEST_YEARS
+from GliomaGraderLib.core.options import LONGEST_INTERVAL_S, OLDEST_YEARS, Request
 from GliomaGraderLib.core.vocabulary import ADC_UNITS
 from GliomaGraderModule import studies
 from GliomaGraderModule.panel import widgets
@@ -80,9 +80,9 @@ class StudySection:
         form.addRow(fields.flag("no_registration", _("Do not align the series")))
         form.addRow(fields.flag("trust_series", _("Do not check which series is which")))
 
-    def show(self, keywords: dict[str, Any]) -> None:
+    def show(self, request: Request) -> None:
         first, second = [*state.nodes("dwi"), None, None][:2]
-        self.fields.show(keywords | {"dwi": first, "second_dwi": second})
+        self.fields.show(request.keywords() | {"dwi": first, "second_dwi": second})
         widgets.show_text(self.proposal, "\n".join(state.stored("proposal") or ()))
         tagged = (
             volume_nodes.acquisition_of(node).age_years if (node := state.node_for("t1c")) else None
@@ -95,7 +95,7 @@ class StudySection:
         changes = {keyword: value}
         if keyword in ("dwi", "second_dwi"):
             pair = (self.fields.widgets[name].currentNode() for name in ("dwi", "second_dwi"))
-            changes = {"dwi": list(filter(None, pair))} | (
+            changes = {"dwi": list(filter(None, pair)) or None} | (
                 {"adc": None} if value else {"b_values": None}
             )
         elif keyword == "adc" and value:

@@ -7,11 +7,11 @@ from typing import Any
 import slicer
 
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, SERIES_TITLES
-from GliomaGraderLib.reporting.curves import adc_histograms, wash_in_curves
+from GliomaGraderLib.core.vocabulary import SERIES_TITLES
+from GliomaGraderLib.reporting.curves import ADC_AXES, WASH_IN_AXES, adc_histograms, wash_in_curves
 from GliomaGraderLib.reporting.rows import result_row
 from GliomaGraderModule.scene import layout, state, tables, volume_nodes
-from GliomaGraderModule.worker.messages import Frames
+from GliomaGraderModule.worker.frames import Frames
 
 OUTPUT = "GliomaGrader.Output"
 _WINDOWS = {"adc": (0, 3000), "enhancement": (0, 1.2)}
@@ -74,8 +74,8 @@ def record(result: Result) -> None:
     for chart in state.nodes("charts"):
         tables.remove_chart(chart)
     plots = (
-        ("ADC histogram", adc_histograms(result), f"ADC, {ADC_UNIT_TEXT}", "% of the region"),
-        ("Dynamic contrast", wash_in_curves(result), "Time, s", "Relative enhancement"),
+        ("ADC histogram", adc_histograms(result), *ADC_AXES),
+        ("Dynamic contrast", wash_in_curves(result), *WASH_IN_AXES),
     )
     state.set_nodes("charts", [tables.new_chart(*plot) for plot in plots if plot[1]])
     if result.tissues:

@@ -13,9 +13,9 @@ from GliomaGraderLib.core.drawing import Drawing, StoredSegment
 from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box, regridded
 from GliomaGraderLib.core.vocabulary import (
     COLOURS,
+    COMPLETE_TAG,
     FOUND_TAG,
     LABELS,
-    MADE_TAG,
     ROLE_TAG,
     ROLE_TITLES,
     Role,
@@ -35,7 +35,7 @@ def segments_of(node: Any) -> dict[str, Any]:
 def tags_of(segment: Any) -> dict[str, str]:
     value = vtk.reference("")
     return {
-        tag: str(value) for tag in (ROLE_TAG, MADE_TAG, FOUND_TAG) if segment.GetTag(tag, value)
+        tag: str(value) for tag in (ROLE_TAG, COMPLETE_TAG, FOUND_TAG) if segment.GetTag(tag, value)
     }
 
 
@@ -131,7 +131,7 @@ def add_segment(
 def add_automatic(parts: Parts, reference: Any) -> Any:
     node = new_segmentation("Tumour (automatic)", reference)
     for role in reversed(LABELS):
-        add_segment(node, ROLE_TITLES[role], role, (parts.grid, parts.masks[role]), MADE_TAG)
+        add_segment(node, ROLE_TITLES[role], role, (parts.grid, parts.masks[role]), COMPLETE_TAG)
     return node
 
 
@@ -144,13 +144,13 @@ def add_found(node: Any, parts: Parts) -> None:
 def add_drawing(drawing: Drawing, reference: Any) -> Any:
     node = new_segmentation("Tumour", reference)
     for segment in drawing.segments:
-        name = ROLE_TITLES[segment.role] if segment.name.startswith("Label ") else segment.name
+        name = segment.name if segment.is_named else ROLE_TITLES[segment.role]
         add_segment(
             node,
             name,
             segment.role,
             (drawing.grid, segment.mask),
-            MADE_TAG if drawing.made else None,
+            COMPLETE_TAG if drawing.began_complete else None,
         )
     return node
 

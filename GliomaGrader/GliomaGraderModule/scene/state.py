@@ -1,14 +1,15 @@
 """The inputs and the last result, kept in the module's parameter node so that scenes save them."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import slicer
 
+from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import SERIES_TITLES, SUFFICIENT_SERIES
 
-NODE_INPUTS = ("t1", "t1c", "t2", "flair", "dwi", "adc", "dynamic", "mask")
+NODE_INPUTS = (*SERIES_TITLES, "mask")
 _MODULE = "GliomaGrader"
 
 
@@ -35,7 +36,7 @@ def parameter_node(*, create: bool) -> Any:
 
 
 def inputs() -> dict[str, Any]:
-    """The keywords of `grade`; `dwi` is a list."""
+    """The keywords of `grade` that are set; `dwi` is a list."""
     keywords: dict[str, Any] = stored("options") or {}
     for name in NODE_INPUTS:
         if found := nodes(name):
@@ -43,41 +44,54 @@ def inputs() -> dict[str, Any]:
     return keywords
 
 
-def set_inputs(keywords: Mapping[str, Any]) -> None:
-    options = {}
+def request() -> Request:
+    return Request.from_keywords(inputs())
+
+
+def set_request(request: Request) -> None:
+    keywords = request.keywords()
+    plain = {name: value for name, value in keywords.items() if not nodes_in(value)}
     with slicer.util.NodeModify(parameter_node(create=True)):
-        for name in {*NODE_INPUTS, *keywords}:
-            value = keywords.get(name)
-            found = nodes_in(value)
-            if name in NODE_INPUTS:
-                set_nodes(name, found)
-            if not found and value is not None and value is not False and value != []:
-                options[name] = value
-        store("options", dict(sorted(options.items())))
+        for name in NODE_INPUTS:
+            set_nodes(name, nodes_in(keywords.get(name)))
+        store("options", dict(sorted(plain.items())))
         if is_node(keywords.get("t1c")):
             store("last_t1c", keywords["t1c"].GetID())
 
 
 def update_inputs(**changes: Any) -> None:
-    set_inputs(inputs() | changes)
+    set_request(request().changed(**changes))
 
 
-def nodes(role: str) -> list[Any]:
+def reference_node(request: Request) -> Any:
+    """The node of the series that regions are drawn on, or None."""
+    sources = (getattr(request.images, name) for name in SUFFICIENT_SERIES)
+    return next(filter(is_node, sources), None)
+
+
+def hide_mask() -> None:
+    """Before another takes its place."""
+    if (mask := node_for("mask")) is not None and mask.GetDisplayNode():
+        mask.GetDisplayNode().SetVisibility(False)
+
+
+def nodes(slot: str) -> list[Any]:
+    """A slot is a node reference of the parameter node: an input, or a table or chart of ours."""
     node = parameter_node(create=False)
-    count = node.GetNumberOfNodeReferences(role) if node else 0
-    return list(filter(None, (node.GetNthNodeReference(role, n) for n in range(count))))
+    count = node.GetNumberOfNodeReferences(slot) if node else 0
+    return list(filter(None, (node.GetNthNodeReference(slot, n) for n in range(count))))
 
 
-def node_for(role: str) -> Any:
-    return next(iter(nodes(role)), None)
+def node_for(slot: str) -> Any:
+    return next(iter(nodes(slot)), None)
 
 
-def set_nodes(role: str, referenced: list[Any]) -> None:
-    if nodes(role) != referenced:
+def set_nodes(slot: str, referenced: list[Any]) -> None:
+    if nodes(slot) != referenced:
         node = parameter_node(create=True)
-        node.RemoveNodeReferenceIDs(role)
+        node.RemoveNodeReferenceIDs(slot)
         for each in referenced:
-            node.AddNodeReferenceID(role, each.GetID())
+            node.AddNodeReferenceID(slot, each.GetID())
 
 
 def stored(name: str) -> Any:
@@ -94,4 +108,4 @@ def store(name: str, value: Any) -> None:
 
 def result() -> Result | None:
     found = stored("result")
-    return Result.from_json(json.dumps(found)) if found else None
+    return Result.from_dict(found) if found else None

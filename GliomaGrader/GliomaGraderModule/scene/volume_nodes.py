@@ -18,7 +18,7 @@ from GliomaGraderLib.core.sources import Acquisition, Volume
 from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
 from GliomaGraderLib.io.volumes import read_header, suffix_of
 from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
-from GliomaGraderModule.worker.messages import Frames
+from GliomaGraderModule.worker.frames import Frames
 
 _ACQUISITION = "GliomaGrader.Acquisition"
 _LABELS, _LABEL_KIND = "MultiVolume.FrameLabels", "MultiVolume.FrameIdentifyingDICOMTagName"
@@ -27,17 +27,19 @@ _LABELS, _LABEL_KIND = "MultiVolume.FrameLabels", "MultiVolume.FrameIdentifyingD
 def frames_of(node: Any) -> Frames:
     """Views of the node's voxels, placed in the world. They last while the node is unchanged."""
     holder = _sequence_behind(node) or node
-    members = [holder]
+    frame_nodes = [holder]
     if holder.IsA("vtkMRMLSequenceNode"):
-        members = [holder.GetNthDataNode(n) for n in range(holder.GetNumberOfDataNodes())]
+        frame_nodes = [holder.GetNthDataNode(n) for n in range(holder.GetNumberOfDataNodes())]
     name = f"'{node.GetName()}'"
-    if not members or not all(m.IsA("vtkMRMLVolumeNode") and m.GetImageData() for m in members):
+    if not frame_nodes or not all(
+        m.IsA("vtkMRMLVolumeNode") and m.GetImageData() for m in frame_nodes
+    ):
         raise InputError(f"{name} holds no image.")
-    arrays = [frame for member in members for frame in _arrays(member.GetImageData())]
+    arrays = [frame for each in frame_nodes for frame in _arrays(each.GetImageData())]
     if len({array.shape for array in arrays}) > 1:
         raise InputError(f"The frames of {name} differ in size.")
     ijk_to_ras = vtk.vtkMatrix4x4()
-    members[0].GetIJKToRASMatrix(ijk_to_ras)
+    frame_nodes[0].GetIJKToRASMatrix(ijk_to_ras)
     world = to_world(node) @ slicer.util.arrayFromVTKMatrix(ijk_to_ras)
     b_values, times_s = frame_labels(
         {key: holder.GetAttribute(key) or "" for key in (_LABELS, _LABEL_KIND)}

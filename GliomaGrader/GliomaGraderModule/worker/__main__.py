@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderModule.worker import messages
+from GliomaGraderModule.worker import mailbox
 from GliomaGraderModule.worker.service import Service
 
 
@@ -31,15 +31,15 @@ def main() -> None:
     threading.Thread(target=_end_with_parent, args=(folder, pipe, requests), daemon=True).start()
     service = Service(folder)
     while requests.get() is None:
-        method, arguments, directory = messages.load(folder / messages.REQUEST)
+        message, directory = mailbox.load(folder / mailbox.REQUEST)
         try:
             os.chdir(directory)  # relative paths mean what they mean in Slicer's console
-            reply = getattr(service, method)(*arguments)
+            reply = service.answer(message)
         except InputError as error:
             reply = InputError(str(error))
         except Exception:
             reply = RuntimeError(traceback.format_exc())
-        messages.save(folder / messages.REPLY, reply)
+        mailbox.save(folder / mailbox.REPLY, reply)
 
 
 if __name__ == "__main__":

@@ -1,51 +1,89 @@
-"""What travels between Slicer and its worker, through a private temporary folder."""
+"""What Slicer asks of its worker, and the replies. In a request, nodes have become files."""
 
-import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import SimpleITK as sitk
-
-from GliomaGraderLib.core.geometry import Array, Grid, voxels
+from GliomaGraderLib.core.geometry import Array, Grid
+from GliomaGraderLib.core.options import Request, TrainingOptions, Workers
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.sources import Acquisition, Volume
+from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Role
-
-REQUEST, REPLY, PROGRESS = "request", "reply", "progress"
-
-
-@dataclass(frozen=True, eq=False)
-class Frames:
-    """A volume as plain arrays, which either side can pass on without copying them."""
-
-    name: str
-    grid: Grid
-    arrays: list[Array]
-    b_values: tuple[float, ...] | None = None
-    times_s: tuple[float, ...] | None = None
-    acquisition: Acquisition = field(default_factory=Acquisition)
-
-    @classmethod
-    def of(cls, volume: Volume) -> "Frames":
-        arrays = [voxels(frame).copy() for frame in volume.frames]
-        grid = Grid.of(volume.frames[0])
-        return cls(volume.name, grid, arrays, volume.b_values, volume.times_s, volume.acquisition)
-
-    @classmethod
-    def of_image(cls, name: str, image: sitk.Image) -> "Frames":
-        return cls.of(Volume(name, [image]))
-
-    def volume(self) -> Volume:
-        frames = [self.grid.image(array) for array in self.arrays]
-        return Volume(self.name, frames, self.b_values, self.times_s, self.acquisition)
+from GliomaGraderLib.io.series_names import Proposal
+from GliomaGraderModule.worker.frames import Frames
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """`Frames` in a file, whose name changes when they do."""
+class ReadFolder:
+    """Answered with `FolderContent`."""
 
-    path: Path
+    folder: Path
+
+
+@dataclass(frozen=True)
+class SegmentStudy:
+    """Answered with `Parts`."""
+
+    request: Request
+
+
+@dataclass(frozen=True)
+class GradeStudy:
+    """Answered with `Graded`."""
+
+    request: Request
+    maps_in_scene: list[str]  # these need not be sent again
+    out: Path | None
+    dicom: bool
+
+
+@dataclass(frozen=True)
+class ExtractFeatures:
+    """Answered with each feature's values, by its name."""
+
+    request: Request
+    feature_set: str
+
+
+@dataclass(frozen=True)
+class GradeCohort:
+    """Answered with the rows of `batch`."""
+
+    cohort: Cohort
+    out: PathLike
+    model: PathLike | None = None
+    workers: Workers = field(default_factory=Workers)
+
+
+@dataclass(frozen=True)
+class TrainModel:
+    """Answered with the metrics of `train`."""
+
+    cohort: Cohort
+    out: PathLike
+    options: TrainingOptions
+    workers: Workers = field(default_factory=Workers)
+
+
+@dataclass(frozen=True)
+class EvaluateModel:
+    """Answered with the metrics of `evaluate`."""
+
+    cohort: Cohort
+    out: PathLike
+    target: str
+    model: PathLike | None = None
+    workers: Workers = field(default_factory=Workers)
+
+
+CohortMessage: TypeAlias = GradeCohort | TrainModel | EvaluateModel
+Message: TypeAlias = ReadFolder | SegmentStudy | GradeStudy | ExtractFeatures | CohortMessage
+
+
+@dataclass(frozen=True)
+class FolderContent:
+    proposal: Proposal[Any]  # each source is a `FramesFile`, or the mask's `Drawing`
+    problems: list[str]  # why each series that could not be read is missing
 
 
 @dataclass(frozen=True)
@@ -62,15 +100,3 @@ class Graded:
     maps: dict[str, Frames]
     parts: Parts | None  # the automatic segmentation, or what was added to a drawn one
     centre_mm: tuple[float, ...] | None
-
-
-def save(path: Path, content: Any) -> None:
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as stream:
-        pickle.dump(content, stream, protocol=5)
-    partial.replace(path)
-
-
-def load(path: Path) -> Any:
-    with path.open("rb") as stream:
-        return pickle.load(stream)

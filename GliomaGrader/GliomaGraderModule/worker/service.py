@@ -1,140 +1,180 @@
-"""What the worker does for each request. It has no scene, and keeps the aligned study."""
+"""What the worker does for each message. It has no scene, and keeps the aligned study."""
 
 import json
 import uuid
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
 import GliomaGraderLib
 from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.options import Images, Options, split_keywords
-from GliomaGraderLib.core.vocabulary import LABELS
+from GliomaGraderLib.core.options import Images, Request
+from GliomaGraderLib.core.vocabulary import LABELS, Origin
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import tumour_without_oedema
+from GliomaGraderLib.grading.examination import Examination, Examiner
 from GliomaGraderLib.grading.grader import Grader
+from GliomaGraderLib.grading.job import write_result
 from GliomaGraderLib.io import discovery, masks, series_names
 from GliomaGraderLib.io.paths import check_writable
 from GliomaGraderLib.models.model import Model
+from GliomaGraderLib.preprocessing.alignment import read_and_align
 from GliomaGraderLib.reporting.folder import maps
-from GliomaGraderLib.segmentation.completion import Segmentation
-from GliomaGraderModule.worker import messages
-from GliomaGraderModule.worker.messages import Frames, Graded, Parcel, Parts
+from GliomaGraderLib.segmentation.parts import Segmentation
+from GliomaGraderModule.worker import mailbox
+from GliomaGraderModule.worker.frames import Frames, FramesFile
+from GliomaGraderModule.worker.messages import (
+    EvaluateModel,
+    ExtractFeatures,
+    FolderContent,
+    GradeCohort,
+    Graded,
+    GradeStudy,
+    Message,
+    Parts,
+    ReadFolder,
+    SegmentStudy,
+    TrainModel,
+)
 
 
 class Service:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._kept: tuple[Images, Grader] | None = None
+        self._kept: tuple[Images, Examiner] | None = None
 
-    def progress(self, fraction: float, activity: str) -> None:
-        with (self.folder / messages.PROGRESS).open("a", encoding="ascii") as log:
+    def answer(self, message: Message) -> Any:
+        match message:
+            case ReadFolder(folder):
+                return self._read_folder(folder)
+            case SegmentStudy(request):
+                return self._segment(request)
+            case GradeStudy():
+                return self._grade(message)
+            case ExtractFeatures(request, name):
+                return self._features(request, name)
+            case GradeCohort(cohort, out, model, workers):
+                return GliomaGraderLib.batch(
+                    cohort, out=out, model=model, **vars(workers), progress=self._progress
+                )
+            case TrainModel(cohort, out, options, workers):
+                return GliomaGraderLib.train(
+                    cohort, out=out, **vars(options), **vars(workers), progress=self._progress
+                )
+            case EvaluateModel(cohort, out, target, model, workers):
+                return GliomaGraderLib.evaluate(
+                    cohort,
+                    out=out,
+                    target=target,
+                    model=model,
+                    **vars(workers),
+                    progress=self._progress,
+                )
+            case _:
+                assert_never(message)
+
+    def _progress(self, fraction: float, activity: str) -> None:
+        with (self.folder / mailbox.PROGRESS).open("a", encoding="ascii") as log:
             log.write(json.dumps([fraction, activity]) + "\n")
 
-    def grade(
-        self, keywords: dict[str, Any], have: list[str], out: Path | None, dicom: bool
-    ) -> Graded:
-        """`have` names the maps that the scene holds already."""
-        if out is not None:
-            check_writable(out)
-        model = Model(keywords.get("model"))
-        grader, options = self._grader(keywords)
-        result, case = grader.grade(options, model)
-        if out is not None:
-            grader.write(out, options, result, case, dicom=dicom)
-        aligned = grader.aligned
-        moved = {
-            n: i
-            for n, i in aligned.images.items()
-            if n in aligned.motions and aligned.motions[n].moves
-        }
-        images = {
-            name: image for name, image in (moved | maps(aligned, case)).items() if name not in have
-        }
-        frames = {
-            name: Frames.of_image(name, image)
-            for name, image in images.items()
-            if name != "dynamic"
-        }
-        if case is None:
-            return Graded(result, frames, None, None)
+    def _grade(self, message: GradeStudy) -> Graded:
+        if message.out is not None:
+            check_writable(message.out)
+        grader = Grader(Model(message.request.options.model))
+        examination = self._examine(message.request)
+        result = grader.grade(examination)
+        if message.out is not None:
+            write_result(message.out, result, examination, self._progress, dicom=message.dicom)
+        images = _images_for_scene(examination, without=message.maps_in_scene)
+        if (case := examination.case) is None:
+            return Graded(result, images, None, None)
         found = case.segmentation
-        parts = _all_parts(found) if found.origin == "automatic" else Parts(found.grid, found.added)
-        focus = tumour_without_oedema(case)
-        centre_mm = tuple(found.grid.points_mm(np.argwhere(focus).mean(axis=0)).tolist())
-        return Graded(result, frames, parts, centre_mm)
+        automatic = found.origin == Origin.AUTOMATIC
+        parts = _all_parts(found) if automatic else Parts(found.grid, found.added)
+        centre_mm = found.grid.points_mm(np.argwhere(tumour_without_oedema(case)).mean(axis=0))
+        return Graded(result, images, parts, tuple(centre_mm.tolist()))
 
-    def segment(self, keywords: dict[str, Any]) -> Parts:
-        grader, options = self._grader(keywords)
-        seen = grader.examine(replace(options, mask=None, labels=None, ignore_mask=True))
-        if seen.case is None:
-            raise InputError(seen.obstacle)
-        return _all_parts(seen.case.segmentation)
+    def _segment(self, request: Request) -> Parts:
+        examination = self._examine(request.changed(mask=None, labels=None, ignore_mask=True))
+        if examination.case is None:
+            raise InputError(examination.obstacle)
+        return _all_parts(examination.case.segmentation)
 
-    def features(self, keywords: dict[str, Any], name: str) -> dict[str, list[float]]:
-        grader, options = self._grader(keywords)
+    def _features(self, request: Request, name: str) -> dict[str, list[float]]:
         chosen = feature_set(name)
-        columns = chosen.of(grader.case_for(options, chosen, any_roi=True), {})
+        columns = chosen.of(self._examine(request).case_for(chosen, any_roi=True), {})
         return {column: values.tolist() for column, values in columns.items()}
 
-    def read_folder(self, folder: Path) -> tuple[series_names.Proposal[Any], dict[str, str]]:
-        """The proposal with its series read, and why each of the unreadable ones is so."""
-        self.progress(0.1, "Reading the folder")
+    def _read_folder(self, folder: Path) -> FolderContent:
+        self._progress(0.1, "Reading the folder")
         proposal: series_names.Proposal[Any] = series_names.propose(
             discovery.find_candidates(folder)
         )
-        problems = {}
+        problems = []
         for group in (proposal.chosen, proposal.ambiguous):
-            for role, candidates in list(group.items()):
+            for kind, candidates in list(group.items()):
                 try:
-                    group[role] = [
-                        replace(c, source=self._read(c.source, role, c.name)) for c in candidates
+                    group[kind] = [
+                        replace(c, source=self._read(c.source, kind, c.name)) for c in candidates
                     ]
                 except InputError as error:
-                    problems[role] = str(error)
-                    del group[role]
+                    problems.append(str(error))
+                    del group[kind]
         if not (proposal.chosen or proposal.ambiguous):
-            raise InputError(
-                next(iter(problems.values()), f"No series was recognised in {folder}.")
-            )
-        return proposal, problems
+            raise InputError(problems[0] if problems else f"No series was recognised in {folder}.")
+        return FolderContent(proposal, problems)
 
-    def library(self, function: str, keywords: dict[str, Any]) -> Any:
-        return getattr(GliomaGraderLib, function)(**keywords, progress=self.progress)
-
-    def _read(self, source: Any, role: str, name: str) -> Parcel | Drawing:
-        """A parcel each, so that Slicer can take them in one at a time."""
-        if role == "mask":
+    def _read(self, source: Any, kind: str, name: str) -> FramesFile | Drawing:
+        """A file each, so that Slicer can take them in one at a time."""
+        if kind == "mask":
             return masks.read_drawing(source)
-        path = self.folder / f"{uuid.uuid4()}.parcel"
-        messages.save(path, replace(Frames.of(discovery.read_source(source, role)), name=name))
-        return Parcel(path)
+        path = self.folder / f"{uuid.uuid4()}.frames"
+        mailbox.save(path, replace(Frames.of(discovery.read_source(source, kind)), name=name))
+        return FramesFile(path)
 
-    def _grader(self, keywords: dict[str, Any]) -> tuple[Grader, Options]:
-        images, options = split_keywords(keywords)
-        sources = [
-            images.folder,
-            images.t1,
-            images.t1c,
-            images.t2,
-            images.flair,
-            images.adc,
-            images.dynamic,
-        ]
-        sources += images.dwi if isinstance(images.dwi, list) else [images.dwi]
-        # Files can change unseen; parcels are named after their content.
-        reusable = all(source is None or isinstance(source, Parcel) for source in sources)
-        if not (reusable and self._kept and self._kept[0] == images):
-            self._kept = None
+    def _examine(self, request: Request) -> Examination:
+        images = request.images
+        if not (_cannot_change(images) and self._kept and self._kept[0] == images):
+            self._kept = None  # the last study's memory is free before the next is read
             opened = Images(**{name: _opened(value) for name, value in vars(images).items()})
-            self._kept = (
-                images,
-                Grader(opened, self.progress, needs_mask=options.uses_folder_mask),
-            )
-        return self._kept[1], replace(options, mask=_opened(options.mask))
+            needs_mask = request.options.uses_folder_mask
+            aligned = read_and_align(opened, self._progress, needs_mask=needs_mask)
+            self._kept = (images, Examiner(aligned, self._progress))
+        return self._kept[1].examine(replace(request.options, mask=_opened(request.options.mask)))
+
+
+def _cannot_change(images: Images) -> bool:
+    """A user's file can change unseen, while a `FramesFile` is named after its content."""
+    dwi = images.dwi if isinstance(images.dwi, list) else [images.dwi]
+    others = [
+        images.folder,
+        images.t1,
+        images.t1c,
+        images.t2,
+        images.flair,
+        images.adc,
+        images.dynamic,
+    ]
+    return all(source is None or isinstance(source, FramesFile) for source in (*dwi, *others))
+
+
+def _images_for_scene(examination: Examination, *, without: list[str]) -> dict[str, Frames]:
+    """The maps, and an aligned copy of each series that had to be moved."""
+    aligned = examination.aligned
+    moved = {
+        name: image
+        for name, image in aligned.images.items()
+        if name in aligned.motions and aligned.motions[name].moves
+    }
+    images = moved | maps(aligned, examination.case)
+    return {
+        name: Frames.of_image(name, image)
+        for name, image in images.items()
+        if name not in (*without, "dynamic")
+    }
 
 
 def _all_parts(found: Segmentation) -> Parts:
@@ -144,9 +184,9 @@ def _all_parts(found: Segmentation) -> Parts:
 def _opened(value: Any) -> Any:
     if isinstance(value, list):
         return [_opened(each) for each in value]
-    if not isinstance(value, Parcel):
+    if not isinstance(value, FramesFile):
         return value
-    volume = messages.load(value.path).volume()
+    volume = mailbox.load(value.path).volume()
     files = volume.acquisition.files
     if (
         files

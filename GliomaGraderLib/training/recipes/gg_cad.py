@@ -10,11 +10,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from GliomaGraderLib.core.geometry import Array
-from GliomaGraderLib.features.gg_cad import block_of
+from GliomaGraderLib.features.gg_cad import block_of, is_texture
 from GliomaGraderLib.training.fitting import Fit, Fitted, Recipe, Rows
 from GliomaGraderLib.training.recipes.classifiers import scaled, svm, varying, weighted
 
-_THRESHOLD = 0.001
+_THRESHOLD = 0.001  # of Gini importance, as in the paper
 _LAYERS = (200, 100, 50)
 # Strong, because the network has far more weights than a cohort has patients.
 _WEIGHT_DECAY = 1.0
@@ -52,9 +52,8 @@ def _fit(rows: Rows, threshold: float = _THRESHOLD) -> Fitted:
 
 def _block_alone(block: str, rows: Rows) -> Fitted:
     columns = [n for n, name in enumerate(rows.names) if block_of(name) == block]
-    return _perceptron(
-        varying(rows.keeping(columns)), (25, 10) if block.endswith("texture") else (50, 25)
-    )
+    layers = (25, 10) if is_texture(rows.names[columns[0]]) else (50, 25)
+    return _perceptron(varying(rows.keeping(columns)), layers)
 
 
 def _comparisons(names: Sequence[str]) -> dict[str, Fit]:

@@ -1,0 +1,60 @@
+"""A request with nodes, as one that the worker can read."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import slicer
+
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.options import Request
+from GliomaGraderModule.scene import segments, state, volume_nodes
+from GliomaGraderModule.scene.checksums import Checksums
+from GliomaGraderModule.worker import mailbox
+from GliomaGraderModule.worker.frames import FramesFile
+
+
+def packed(request: Request, folder: Path) -> Generator[None, None, tuple[Request, Checksums]]:
+    """Volumes become files in `folder`, which are written again only if they have changed."""
+    checksums = Checksums(request)
+    replacements: dict[str, Any] = {}
+    in_use = set()
+    for keyword, value in request.keywords().items():
+        if not (nodes := state.nodes_in(value)):
+            continue
+        if nodes[0].IsA("vtkMRMLSegmentationNode"):
+            drawing = yield from segments.drawing_of(nodes[0], request.options.labels)
+            replacements[keyword] = drawing if drawing.segments else None
+            checksums.add(keyword, segments.checksum(drawing))
+            continue
+        sources: list[Path | FramesFile] = []
+        combined = ""
+        for node in nodes:
+            file, checksum = _saved(node, folder)
+            in_use.add(file.path)
+            combined += checksum
+            has_frames = keyword in ("dwi", "dynamic")
+            whole_file = volume_nodes.file_with_dropped_frames(node) if has_frames else None
+            sources.append(whole_file or file)
+            yield
+        replacements[keyword] = sources if keyword == "dwi" else sources[0]
+        checksums.add(keyword, combined)
+    for path in set(folder.glob("*.frames")) - in_use:
+        path.unlink()
+    return request.changed(**replacements), checksums
+
+
+def check_still_in_scene(request: Request) -> None:
+    for value in request.keywords().values():
+        for node in state.nodes_in(value):
+            if not slicer.mrmlScene.IsNodePresent(node):
+                raise InputError(f"'{node.GetName()}' is no longer in the scene.")
+
+
+def _saved(node: Any, folder: Path) -> tuple[FramesFile, str]:
+    frames = volume_nodes.frames_of(node)
+    checksum = volume_nodes.checksum(frames)
+    path = folder / f"{node.GetID()}-{checksum}.frames"
+    if not path.exists():
+        mailbox.save(path, frames)
+    return FramesFile(path), checksum

@@ -1,0 +1,126 @@
+"""A model's `card.json`: what the model needs, what it gives, and how well it did.
+
+Stored cards must keep opening, so a field that is added needs a default.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.vocabulary import SERIES_TITLES, STORED_FEATURE_SETS
+
+FORMAT = 1
+CARD = "card.json"
+
+
+class Limits(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The patients that a model knows. Outside them there is no grade."""
+
+    youngest_years: float = 0
+    untreated_only: bool = False
+    whole_ml: tuple[float, float] | None = None
+
+    def exceeded(
+        self, age_years: float | None, whole_ml: float | None, *, treated: bool
+    ) -> str | None:
+        """The reason, if the patient is outside them."""
+        if treated and self.untreated_only:
+            return "The tumour is marked as treated, and the model knows untreated tumours only."
+        if age_years is not None and age_years < self.youngest_years:
+            return f"The model knows patients of {self.youngest_years:g} years and over only."
+        if whole_ml is None or self.whole_ml is None:
+            return None
+        low_ml, high_ml = self.whole_ml
+        if low_ml <= whole_ml <= high_ml:
+            return None
+        return (
+            f"The tumour ({whole_ml:.1f} mL) is outside the model's {low_ml:g} to {high_ml:g} mL."
+        )
+
+
+class Variant(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One way to predict, for the patients who have all of its inputs."""
+
+    name: str
+    graph: str
+    inputs: list[str]
+    idh_graph: str | None = None
+    idh_inputs: list[str] = []
+    plausible_from: list[float] = []  # for each class; below it, the class is ruled out
+    typical: dict[str, dict[str, float]] = {}  # by the title of each group of inputs
+
+    def __post_init__(self) -> None:
+        if not (self.inputs and self.graph):
+            raise ValueError("a variant has no inputs or graph")
+        if self.idh_graph and not self.idh_inputs:
+            raise ValueError("a variant has no inputs for its IDH graph")
+
+
+class Training(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    patients: dict[str, int] | int  # in each class; or in all, for a model of tissues
+    slices: int | None = None
+    epochs: int | None = None
+    data: str | None = None  # the credit that the data asks for
+
+
+class ModelCard(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: int
+    name: str
+    version: str | None = None
+    recipe: str | None = None
+    target: str | None = None
+    software: str | None = None
+    classes: list[str]
+    ordered: bool
+    required_series: list[str]
+    limits: Limits = Limits()
+    feature_set: str
+    preprocessing: dict[str, Any]  # the feature set's own settings
+    variants: list[Variant]  # the best first
+    wildtype_keeps_grade_4_from: float | None = None  # a probability of IDH-wildtype
+    method: str | None = None
+    training: Training | None = None
+    validation: dict[str, Any] = {}  # figures for people to read; prediction uses none
+    caveats: list[str] = []
+    terms: str | None = None
+
+    def __post_init__(self) -> None:
+        known = self.feature_set in STORED_FEATURE_SETS
+        if not (known and self.name and self.classes and self.variants):
+            raise ValueError("it names no known feature set, classes or graph")
+        if not set(self.required_series) <= set(SERIES_TITLES):
+            raise ValueError("it requires an unknown series")
+        for variant in self.variants:
+            if not self.names_tissues and len(variant.plausible_from) != len(self.classes):
+                raise ValueError("a variant lacks a threshold for each class")
+            if variant.idh_graph and self.wildtype_keeps_grade_4_from is None:
+                raise ValueError("it has an IDH graph but no wildtype_keeps_grade_4_from")
+
+    @property
+    def names_tissues(self) -> bool:
+        """Whether the classes are the tissues in a slice, rather than those of a patient."""
+        return self.feature_set == "slices"
+
+    @property
+    def graphs(self) -> list[str]:
+        names = (name for each in self.variants for name in (each.graph, each.idh_graph))
+        return sorted(set(filter(None, names)))
+
+
+class _Header(Struct):
+    format: int
+
+
+def parse_card(text: bytes, folder: Path) -> ModelCard:
+    """The card, checked. `folder` names the model in errors."""
+    try:
+        stored = json.loads(text)
+        if msgspec.convert(stored, _Header).format == FORMAT:
+            return msgspec.convert(stored, ModelCard)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"The card of the model {folder} is damaged ({error}).") from error
+    raise InputError(f"The model {folder} has a format that needs a newer GliomaGrader.")
