@@ -90,7 +90,8 @@ class GliomaGraderTest(ScriptedLoadableModuleTest):
         self.delayDisplay("Grading the synthetic study")
         logic = GliomaGraderLogic()
         result = logic.grade(**logic.load_demo())
-        enhancing, truth = result.regions["enhancing"], TISSUES["enhancing"]
+        enhancing = result.regions["enhancing"]
+        truth = TISSUES["enhancing"]
         self.assertEqual(result.grade and result.grade["predicted"], 4)
         self.assertAlmostEqual(enhancing["adc"]["median"], truth.adc, delta=10)
         self.assertAlmostEqual(enhancing["enhancement"]["relative"], truth.enhancement, delta=0.02)

@@ -1,5 +1,6 @@
 """Ways to change and save images, shared by the tests."""
 
+import inspect
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.grading.demo import synthetic_study
 
 ROOT = Path(__file__).parents[1]
+STORED = ROOT / "Testing/stored/0.1.0"
 
 
 def changed(image, function):
@@ -68,3 +70,14 @@ def synthetic_cohort(folder, grades):
         lines.append(f"{number:03},{grade},{rng.integers(20, 80)},{'FM'[number % 2]},brats2023")
     (folder / "cases.csv").write_text("\n".join(lines))
     return folder / "cases.csv"
+
+
+def defaults_of(function):
+    return {name: each.default for name, each in inspect.signature(function).parameters.items()}
+
+
+def assert_documented(function):
+    parameters = inspect.signature(function).parameters.values()
+    assert all(each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL) for each in parameters)
+    sections = ["Args:"] * bool(parameters) + ["Returns:", "Raises:", "Example:"]
+    assert [title for title in sections if title not in function.__doc__] == []

@@ -1,16 +1,19 @@
 import csv
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 import SimpleITK as sitk
 
 from GliomaGraderLib import grade
 from GliomaGraderLib.cli import main
+from GliomaGraderLib.cli.terminal import progress_bar
 from GliomaGraderLib.core.geometry import voxels
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.reporting import folder as output_folder
@@ -188,3 +191,17 @@ def test_the_report_is_self_contained_escapes_text_and_prints_on_two_sheets(
         capture_output=True,
     )
     assert 1 <= len(re.findall(rb"/Type\s*/Page\b", pdf.read_bytes())) <= 2
+
+
+def test_progress_shows_on_a_terminal_only(monkeypatch):
+    shown = {}
+    for is_terminal in (True, False):
+        monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+        stream.isatty = lambda answer=is_terminal: answer
+        with progress_bar() as progress:
+            time.sleep(0.15)
+            progress(1.0, "4 of 4 cases")
+            progress(0.5, "Validating")
+        shown[is_terminal] = stream.getvalue()
+    assert re.search(r"100%.*4 of 4 cases.* 50%.*Validating", shown[True])
+    assert shown[False] == ""

@@ -245,6 +245,35 @@ def test_a_damaged_model_is_refused(phantom, tmp_path, damage, cause):
         grade(**phantom, model=folder)
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"classes": "234"}, "classes"),
+        ({"classes": ["2", "4"]}, "a threshold for each class"),
+        ({"limits": {"whole_ml": [1]}}, "limits.whole_ml"),
+        ({"feature_set": "tea leaves"}, "no known feature set"),
+        ({"required_series": ["ct"]}, "unknown series"),
+        ({"variants": [{"name": "full", "graph": "full.onnx"}]}, "inputs"),
+        ({"wildtype_keeps_grade_4_from": None}, "IDH graph"),
+    ],
+)
+def test_a_card_is_checked_when_it_is_loaded(tmp_path, change, cause):
+    card = shutil.copytree(MODELS / "default", tmp_path / "model") / "card.json"
+    card.write_text(json.dumps(json.loads(card.read_text("utf-8")) | change))
+    with pytest.raises(InputError, match=f"is damaged .*{cause}"):
+        Model(card)
+
+
+def test_a_class_named_with_or_counts_as_not_ruled_out(tmp_path):
+    lines = [
+        f"{n},{'2 or 3' if n % 2 else 'four'},40,{n / 10 if n % 2 else 20 + n}" for n in range(8)
+    ]
+    (sheet := tmp_path / "t.csv").write_text("\n".join(["id,kind,whole_ml,enhancing_ml", *lines]))
+    train(sheet, recipe="volumes", target="kind", out=tmp_path / "model")
+    found = evaluate(sheet, target="kind", model=tmp_path / "model", out=tmp_path / "checked")
+    assert found["coverage_2 or 3"] == 1
+
+
 def test_the_bundled_models_are_small_and_have_cards():
     folders = [*MODELS.iterdir(), *NETWORKS.iterdir()]
     assert sum(path.stat().st_size for folder in folders for path in folder.glob("*.onnx")) < 15e6

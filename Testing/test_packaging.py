@@ -7,8 +7,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import SimpleITK as sitk
 from packaging.requirements import Requirement
 
+from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
 from Testing.helpers import ROOT
 
 MODULES = "GliomaGrader-Slicer-5.12/lib/Slicer-5.12/qt-scripted-modules/"
@@ -110,6 +112,7 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
         "GliomaGraderLib",
         "glioma_grader",
     }
+    assert "GliomaGraderLib/py.typed" in wheel.namelist()
     wheel.extractall(tmp_path / "site")
     command = [sys.executable, "-m", "GliomaGraderLib", "demo"]
     assert "WHO grade 4" in subprocess.check_output(
@@ -132,3 +135,22 @@ def test_slicer_installs_what_pip_would(extra):
     assert {Requirement(line) for line in lines if line[0] != "#"} == {
         r for r in declared if r.name not in bundled
     }
+
+
+def test_a_benchmarked_engine_leaves_nothing_in_the_working_folder(phantom, tmp_path):
+    labels = sitk.ChangeLabel(phantom["mask"], {3: 4})
+    for name, image in {"seg": labels, **dict.fromkeys(ANATOMICAL_SERIES, phantom["t1"])}.items():
+        sitk.WriteImage(image, tmp_path / f"{name}.nii.gz")
+    (tmp_path / "flash_radiomics.py").write_text(
+        "class RadiomicsFeatureExtractor:\n"
+        "    def __init__(self, **settings): pass\n"
+        "    def execute(self, image, mask): open('results.h5', 'w').close()\n"
+    )
+    (checkout := tmp_path / "checkout").mkdir()
+    subprocess.run(
+        [sys.executable, "-m", "tools.benchmarks.radiomics_engines", "flash", tmp_path, "1"],
+        cwd=checkout,
+        env=without_checkout(tmp_path, ROOT),
+        check=True,
+    )
+    assert list(checkout.iterdir()) == []

@@ -78,15 +78,11 @@ class Patients:
 
 def nested_validation(graded: Patients, typed: Patients) -> dict[str, Any]:
     """Penalty, thresholds and the IDH model are all fitted without the patients that are scored."""
-    probabilities, plausible = (
-        np.zeros((len(graded.truth), 3)),
-        np.zeros((len(graded.truth), 3), bool),
-    )
+    probabilities = np.zeros((len(graded.truth), 3))
+    plausible = np.zeros((len(graded.truth), 3), bool)
     for train, test in stratified_folds(graded.truth, 10, 0):
-        tables, unseen = (
-            [graded.tables[n] for n in test],
-            {graded.rows[n].cells["id"] for n in test},
-        )
+        tables = [graded.tables[n] for n in test]
+        unseen = {graded.rows[n].cells["id"] for n in test}
         probabilities[test] = graded.predicted(volume_regression.fit, train, tables)
         plausible[test] = plausible_classes(
             probabilities[test], graded.thresholds(train), ordered=True
@@ -124,11 +120,10 @@ def across_cohorts(graded: Patients, fit: Fit) -> dict[str, Any]:
 def variant(
     name: str, graded: Patients, typed: Patients, files: dict[str, export.FileContent]
 ) -> Variant:
-    everyone, stem = np.arange(len(graded.truth)), name.replace(" ", "-")
-    grade, idh = (
-        volume_regression.fit(graded.part(everyone)),
-        fit_idh(typed.part(np.arange(len(typed.truth)))),
-    )
+    everyone = np.arange(len(graded.truth))
+    stem = name.replace(" ", "-")
+    grade = volume_regression.fit(graded.part(everyone))
+    idh = fit_idh(typed.part(np.arange(len(typed.truth))))
     files[f"grade-{stem}.onnx"] = export.to_onnx(grade, graded.tables)
     files[f"idh-{stem}.onnx"] = export.to_onnx(idh, typed.tables)
     return Variant(
@@ -151,13 +146,12 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = read_sheet(arguments.data / "tables" / "volumes.csv", ["id", "grade"])
     files: dict[str, export.FileContent] = {}
-    variants, validation = [], {}
+    variants = []
+    validation = {}
     for name, age in (("with age", ("age",)), ("without age", ())):
         inputs = (*age, "whole_ml", "enhancing_ml")
-        graded, typed = (
-            Patients(rows, "grade", CLASSES, inputs),
-            Patients(rows, "idh", ["wildtype", "mutant"], inputs),
-        )
+        graded = Patients(rows, "grade", CLASSES, inputs)
+        typed = Patients(rows, "idh", ["wildtype", "mutant"], inputs)
         variants.append(variant(name, graded, typed, files))
         validation[name] = nested_validation(graded, typed)
         if age:

@@ -44,10 +44,8 @@ def package(out: Path, slicer_version: str, macos_revision: str | None = None) -
     prefix = (
         f"{top}/Slicer.app/Contents/Extensions-{macos_revision}/{NAME}" if macos_revision else top
     )
-    modules, share = (
-        f"{prefix}/lib/Slicer-{slicer_version}/qt-scripted-modules",
-        f"{prefix}/share/Slicer-{slicer_version}",
-    )
+    modules = f"{prefix}/lib/Slicer-{slicer_version}/qt-scripted-modules"
+    share = f"{prefix}/share/Slicer-{slicer_version}"
     out.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(archive := out / f"{top}.zip", "w", zipfile.ZIP_DEFLATED) as bundle:
         bundle.writestr(f"{share}/{NAME}.s4ext", description())

@@ -15,7 +15,9 @@ from GliomaGraderLib.cli.terminal import progress_bar, without_native_chatter
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.vocabulary import Status
 
-REFUSED, FAILED, INTERRUPTED = 2, 1, 130
+REFUSED = 2
+FAILED = 1
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -24,7 +24,8 @@ from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.overview import overview
 from GliomaGraderLib.reporting.rows import prediction_columns, result_row
 
-RESULTS, OVERVIEW = "results.csv", "overview.html"
+RESULTS = "results.csv"
+OVERVIEW = "overview.html"
 _FINGERPRINT = ".fingerprint"
 _RESERVED = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|results\.csv|overview\.html"
 

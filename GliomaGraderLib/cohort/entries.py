@@ -37,7 +37,8 @@ def read_cohort(
     """`also` are further columns of interest; `skip` is a folder that is no study."""
     if isinstance(cohort, Mapping):
         return [Entry(str(name), _with_paths(keywords)) for name, keywords in cohort.items()]
-    path, known = Path(cohort).absolute(), (*COLUMNS, *also)
+    path = Path(cohort).absolute()
+    known = (*COLUMNS, *also)
     entries = _folder_entries(path, known, skip) if path.is_dir() else _sheet_entries(path, known)
     seen: set[str] = set()
     for number, entry in enumerate(entries):
@@ -67,16 +68,14 @@ def _sheet_entries(sheet: Path, known: Sequence[str]) -> list[Entry]:
 
 def _folder_entries(folder: Path, known: Sequence[str], skip: Path | None) -> list[Entry]:
     """A sheet beside the study folders adds ages and labels to them."""
-    entries = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~"))]
+    paths = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~"))]
     studies = [
-        p
-        for p in entries
-        if p.is_dir() and not (skip and skip.resolve().is_relative_to(p.resolve()))
+        p for p in paths if p.is_dir() and not (skip and skip.resolve().is_relative_to(p.resolve()))
     ]
     if not studies:
         raise InputError(f"{folder} holds no study folders.")
     sheets = [
-        p for p in entries if p.suffix.lower() in (".csv", ".tsv", ".xlsx") and p.stem != "results"
+        p for p in paths if p.suffix.lower() in (".csv", ".tsv", ".xlsx") and p.stem != "results"
     ]
     if len(sheets) > 1:
         raise InputError(f"{folder} holds {len(sheets)} sheets: give the one that lists the cases.")

@@ -58,8 +58,10 @@ def _from_row(entry: Entry) -> Sample | Failure:
 def _cached(features: str, settings: Settings, cache: Path, entry: Entry) -> Path:
     path = cache / f"{fingerprint(entry, features, settings)}.npz"
     if not path.exists():
-        sample, packed = _measured(features, settings, entry), io.BytesIO()
-        names, values = np.array(list(sample.columns), str), np.array(list(sample.columns.values()))
+        sample = _measured(features, settings, entry)
+        packed = io.BytesIO()
+        names = np.array(list(sample.columns), str)
+        values = np.array(list(sample.columns.values()))
         np.savez_compressed(packed, names=names, values=values, allow_pickle=False, **sample.arrays)
         with staged(cache) as scratch:
             (scratch / path.name).write_bytes(packed.getvalue())

@@ -83,7 +83,8 @@ def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
         check_age(values.get("age"))
     except InputError as error:
         raise InputError(f"In {row.where}: {error}") from None
-    enhancing_ml, whole_ml = values.get("enhancing_ml", 0), values.get("whole_ml", np.inf)
+    enhancing_ml = values.get("enhancing_ml", 0)
+    whole_ml = values.get("whole_ml", np.inf)
     if not 0 <= enhancing_ml <= whole_ml * _ROUNDING_ALLOWANCE:
         raise InputError(f"In {row.where}, enhancing_ml must lie between 0 and whole_ml.")
     return {name: np.array([value]) for name, value in values.items()}

@@ -17,7 +17,8 @@ Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 Box: TypeAlias = tuple[slice, ...]
 
-SAME_POSITION_MM = 1e-3
+SAME_POSITION_MM = 1e-3  # headers hold positions in single precision, or as rounded text
+_ON_LATTICE_VOXELS = 0.02  # that rounding, carried over 20 voxels
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
@@ -94,7 +95,7 @@ class Grid:
     def shares_lattice(self, other: Grid) -> bool:
         """Whether the two are parts of one endless grid, whatever the order of their axes."""
         indices = other.indices_kji(self.points_mm([(0, 0, 0), *(20 * np.eye(3))]))
-        on_lattice = np.abs(indices - np.round(indices)).max() < 0.02
+        on_lattice = np.abs(indices - np.round(indices)).max() < _ON_LATTICE_VOXELS
         return bool(on_lattice and np.isclose(self.voxel_ml, other.voxel_ml, rtol=1e-3))
 
     def moved(self, matrix: Array) -> Grid:
@@ -128,7 +129,8 @@ def voxels(image: sitk.Image) -> Array:
 def bounding_box(mask: Array, margin: int = 0) -> Box:
     """The smallest box that holds all non-zero voxels, of which there must be one."""
     rows = np.asarray(mask.any(axis=2))
-    k, j = np.flatnonzero(rows.any(axis=1)), np.flatnonzero(rows.any(axis=0))
+    k = np.flatnonzero(rows.any(axis=1))
+    j = np.flatnonzero(rows.any(axis=0))
     i = np.flatnonzero(mask[k[0] : k[-1] + 1, j[0] : j[-1] + 1].any(axis=(0, 1)))
     return tuple(
         slice(max(int(found[0]) - margin, 0), min(int(found[-1]) + 1 + margin, length))

@@ -38,7 +38,8 @@ def slice_features(adc: Array, mask: Mask) -> Features | None:
     pairs = [statistics.cooccurrence(c, grey.present, with_mcc=False) for c in grey.cooccurrences()]
     if not pairs:
         return None
-    first, glcm = statistics.first_order(values, grey.histogram, 1.0), statistics.mean_of(pairs)
+    first = statistics.first_order(values, grey.histogram, 1.0)
+    glcm = statistics.mean_of(pairs)
     moments = {f"adc_{name.lower()}": first[name] for name in ("Mean", "Skewness", "Kurtosis")}
     return moments | {f"adc_glcm_{name}": glcm[standard] for name, standard in _GLCM.items()}
 
@@ -48,9 +49,8 @@ def _measure(case: Case, settings: Settings) -> Sample:
     own = Grid.of(image)
     box = own.box_around(case.segmentation.grid.corners_mm())
     adc = voxels(image)[box]
-    mask = regridded(tumour_without_oedema(case), case.segmentation.grid, own.cropped(box)) & (
-        adc > 0
-    )
+    tumour = regridded(tumour_without_oedema(case), case.segmentation.grid, own.cropped(box))
+    mask = tumour & (adc > 0)
     rows = list(filter(None, map(slice_features, adc, mask)))
     if not rows:
         raise InputError(

@@ -103,7 +103,9 @@ def _common_resolution(case: Case, name: str, grid: Grid) -> Array:
 
 
 def _measure(case: Case, settings: Settings) -> Sample:
-    source, core, whole = case.segmentation.grid, tumour_without_oedema(case), case.masks["whole"]
+    source = case.segmentation.grid
+    core = tumour_without_oedema(case)
+    whole = case.masks["whole"]
     grid = Grid.around(source.points_mm(np.argwhere(whole)), SPACING_MM)
     features: dict[str, float | None] = {}
     for name, mask in (("flair", whole), ("t1", core), ("t1c", core)):

@@ -7,7 +7,9 @@ from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Mask, bounding_box
 
-SIDE, CELLS, BINS = 32, 4, 9
+SIDE = 32
+CELLS = 4
+BINS = 9
 
 
 def resized_roi(values: Array, mask: Mask) -> Array:
@@ -21,7 +23,8 @@ def resized_roi(values: Array, mask: Mask) -> Array:
 
 def hog(roi: Array) -> Array:
     """288 values: 4 inner cells, each over its 8 neighbours' gradient, in 9 bins."""
-    padded, inner = np.pad(roi, 1), (slice(1, -1),) * 3
+    padded = np.pad(roi, 1)
+    inner = (slice(1, -1),) * 3
     ahead, behind = (np.stack([np.roll(padded, -s, a)[inner] for a in range(3)]) for s in (1, -1))
     magnitude = np.linalg.norm(ahead - behind, axis=0)
     lengths = np.linalg.norm(ahead, axis=0) * np.linalg.norm(behind, axis=0)
@@ -29,9 +32,8 @@ def hog(roi: Array) -> Array:
     bins = np.minimum(np.arccos(cosine.clip(-1, 1)) * BINS / np.pi, BINS - 1).astype(int)
     cell = np.arange(SIDE) // (SIDE // CELLS)
     slots = (cell[:, None] * CELLS + cell) * BINS + bins
-    histograms = np.bincount(slots.ravel(), magnitude.ravel(), CELLS**2 * BINS).reshape(
-        CELLS, CELLS, BINS
-    )
+    summed = np.bincount(slots.ravel(), magnitude.ravel(), CELLS**2 * BINS)
+    histograms = summed.reshape(CELLS, CELLS, BINS)
     totals = histograms.sum(axis=2)
     around = [step for step in itertools.product((-1, 0, 1), repeat=2) if any(step)]
     # The paper divides by the neighbour alone, which is often empty in a corner.

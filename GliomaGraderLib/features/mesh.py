@@ -78,7 +78,9 @@ def _triangulated(points: Array) -> list[Array]:
     choices = points[np.concatenate([np.add(patterns, turn) % count for turn in range(count)])]
     a, b, c = np.moveaxis(choices - 0.5, 2, 0)
     normals = np.cross(b - a, c - a)
-    areas, bulges = np.linalg.norm(normals, axis=2).sum(axis=1), (a * normals).sum(axis=(1, 2))
-    areas, bulges = areas.round(9), np.abs(bulges).round(9)
+    areas = np.linalg.norm(normals, axis=2).sum(axis=1)
+    bulges = (a * normals).sum(axis=(1, 2))
+    areas = areas.round(9)
+    bulges = np.abs(bulges).round(9)
     preference = (-areas, -bulges) if count == 7 else (bulges, -areas)
     return list(choices[np.lexsort(preference)[0]])

@@ -32,7 +32,8 @@ _NOT_IN_GLSZM_PAPER = ("Normalized", "Entropy")
 def _corrected(case: Case, names: Sequence[str], region: Mask) -> Sample:
     """The bias-corrected region and the brain's histogram, on the working grid."""
     aligned = case.aligned
-    grid, brain = aligned.working_grid, aligned.working_brain
+    grid = aligned.working_grid
+    brain = aligned.working_brain
     mask = mask_on(case, region, grid)
     box = bounding_box(mask)
     arrays: dict[str, Array] = {"mask": mask[box]}

@@ -49,7 +49,8 @@ def _longest_in_planes(vertices: Array, axis: int, spacing_kji: Array) -> float:
     points = vertices[np.argsort(vertices[:, axis])] * spacing_kji
     starts = np.flatnonzero(np.diff(points[:, axis], prepend=-1))
     extents = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
-    diagonals, planes = np.linalg.norm(extents, axis=1), np.split(points, starts[1:])
+    diagonals = np.linalg.norm(extents, axis=1)
+    planes = np.split(points, starts[1:])
     longest = 0.0
     for plane in np.argsort(-diagonals):
         if diagonals[plane] <= longest:

@@ -16,7 +16,8 @@ _FEWEST_PIXELS = 10  # a slice that only grazes a tissue does not count as holdi
 
 
 def _measure(case: Case, settings: Settings) -> Sample:
-    aligned, step_mm = case.aligned, settings.get("slice_step_mm", STEP_MM)
+    aligned = case.aligned
+    step_mm = settings.get("slice_step_mm", STEP_MM)
     points_mm = aligned.brain.points_mm()
     low, high = points_mm.min(axis=0), points_mm.max(axis=0)
     size = np.array([SIDE, SIDE, max(1, int((high[2] - low[2]) / step_mm))])

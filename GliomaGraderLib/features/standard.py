@@ -25,7 +25,8 @@ class RegionRadiomics:
 
     def __init__(self, mask: Mask, grid: Grid, *, per_slice: bool = False) -> None:
         self.box = bounding_box(mask)
-        self.mask, self.spacing_kji = mask[self.box], np.array(grid.spacing_mm[::-1])
+        self.mask = mask[self.box]
+        self.spacing_kji = np.array(grid.spacing_mm[::-1])
         self.region = texture.Region(
             self.mask, texture.OFFSETS_IN_PLANE if per_slice else texture.OFFSETS_3D
         )
@@ -93,14 +94,17 @@ def radiomics(
         >>> features = radiomics("study/t1c.nii.gz", "study/mask.nii.gz", bin_width=25)
         >>> contrast = features["original_glcm_Contrast"]
     """
-    volume, drawing = read_source(image, "input"), read_drawing(mask)
+    volume = read_source(image, "input")
+    drawing = read_drawing(mask)
     source = volume.single()
     if not drawing.segments:
         raise InputError(f"{drawing.name} is empty: it has no non-zero voxel.")
-    drawn, whole = drawing.union(*Role), Grid.of(source)
+    drawn = drawing.union(*Role)
+    whole = Grid.of(source)
     drawing.share_inside(whole, volume.name, at_least=_LEAST_SHARE_INSIDE)
     box = whole.box_around(drawing.grid.corners_mm(), margin_mm=3 * max(whole.spacing_mm))
-    grid, values = whole.cropped(box), voxels(source)[box]
+    grid = whole.cropped(box)
+    values = voxels(source)[box]
     if resample_mm is not None:
         grid, values = _resampled(grid, values, resample_mm)
     region_mask = regridded(drawn, drawing.grid, grid)

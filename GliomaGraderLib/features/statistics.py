@@ -33,7 +33,8 @@ def first_order(values: Array, histogram: Array, voxel_mm3: float) -> Features:
     squares = centred * centred
     variance = squares.mean() if high > low else 0.0
     robust = values[(values >= p10) & (values <= p90)]
-    energy, shares = values @ values, histogram / len(values)
+    energy = values @ values
+    shares = histogram / len(values)
     return {
         "10Percentile": p10,
         "90Percentile": p90,
@@ -62,14 +63,19 @@ def cooccurrence(counts: Array, levels: Array, *, with_mcc: bool = True) -> Feat
     """Of one symmetric matrix, whose rows and columns are `levels`."""
     rows, columns = np.nonzero(counts)
     p = counts[rows, columns] / counts.sum()
-    i, j, top = levels[rows], levels[columns], levels[-1]
+    i = levels[rows]
+    j = levels[columns]
+    top = levels[-1]
     marginal = np.bincount(rows, p, len(levels))
-    by_sum, by_difference = np.bincount(i + j, p), np.bincount(np.abs(i - j), p)
+    by_sum = np.bincount(i + j, p)
+    by_difference = np.bincount(np.abs(i - j), p)
     mean = marginal @ levels
     variance = marginal @ (levels - mean) ** 2
-    from_mean, k = np.arange(len(by_sum)) - 2 * mean, np.arange(len(by_difference))
+    from_mean = np.arange(len(by_sum)) - 2 * mean
+    k = np.arange(len(by_difference))
     mean_difference = by_difference @ k
-    own, joint = entropy(marginal), entropy(p)
+    own = entropy(marginal)
+    joint = entropy(p)
     information = max(2 * own - joint, 0.0)
     features = {
         "Autocorrelation": p @ (i * j),
@@ -111,8 +117,11 @@ def size_features(sizes: Sizes, family: str) -> Features:
     """Of run lengths (glrlm), zone sizes (glszm) or dependence counts (gldm)."""
     short, long, kind, size = _FAMILIES[family]
     total = sizes.count.sum()
-    p, level, extent = sizes.count / total, sizes.level.astype(float), sizes.size.astype(float)
-    high, large = level**2, extent**2
+    p = sizes.count / total
+    level = sizes.level.astype(float)
+    extent = sizes.size.astype(float)
+    high = level**2
+    large = extent**2
     by_level = np.bincount(sizes.level, p)
     by_size = np.bincount(np.unique(sizes.size, return_inverse=True)[1], p)
     unit = "" if family == "gldm" else kind
@@ -139,10 +148,13 @@ def size_features(sizes: Sizes, family: str) -> Features:
 
 
 def tone_difference(texture: Texture) -> Features:
-    level, s = texture.present, texture.tone_differences()
-    count, kinds = len(texture.levels), len(level)
+    level = texture.present
+    s = texture.tone_differences()
+    count = len(texture.levels)
+    kinds = len(level)
     p = texture.histogram[level] / count
-    distance, both = np.abs(level[:, None] - level), p[:, None] + p
+    distance = np.abs(level[:, None] - level)
+    both = p[:, None] + p
     spread = np.abs((level * p)[:, None] - level * p).sum()
     return {
         "Busyness": p @ s / spread if spread else 0.0,

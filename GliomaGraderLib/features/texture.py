@@ -67,7 +67,8 @@ class Region:
     def __init__(self, mask: Mask, offsets: Sequence[Offset] = OFFSETS_3D) -> None:
         reach = int(np.abs(offsets).max())
         padded = np.pad(mask, reach)
-        self.offsets, self.shape = offsets, padded.shape
+        self.offsets = offsets
+        self.shape = padded.shape
         self.positions = np.flatnonzero(padded)
         self.steps = [int(np.dot(offset, padded.strides)) for offset in offsets]
 
@@ -83,7 +84,8 @@ class Texture:
     """`levels` are the grey levels, from 1, of the region's voxels in array order."""
 
     def __init__(self, region: Region, levels: Array) -> None:
-        self.region, self.levels = region, levels.astype(np.int16)
+        self.region = region
+        self.levels = levels.astype(np.int16)
         self._flat = np.zeros(np.prod(region.shape), np.int16)
         self._flat[region.positions] = self.levels
         self.histogram = np.bincount(self.levels)
@@ -118,12 +120,14 @@ class Texture:
                 yield self._runs(step, np.flatnonzero(self._behind[direction] != self.levels))
 
     def _runs(self, step: int, starts: Array) -> Sizes:
-        positions, levels = self.region.positions[starts], self.levels[starts]
+        positions = self.region.positions[starts]
+        levels = self.levels[starts]
         reaching = [np.bincount(levels, minlength=len(self.histogram))]
         while len(levels):
             positions = positions + step
             going = np.flatnonzero(self._flat.take(positions) == levels)
-            positions, levels = positions[going], levels[going]
+            positions = positions[going]
+            levels = levels[going]
             reaching.append(np.bincount(levels, minlength=len(self.histogram)))
         ending = -np.diff(reaching, axis=0)
         size, level = np.nonzero(ending)

@@ -15,7 +15,8 @@ _UNITS = {"age": "years", "whole_ml": "mL", "enhancing_ml": "mL"}
 def derived_columns(table: Mapping[str, Array]) -> Mapping[str, Array]:
     if not {"whole_ml", "enhancing_ml"} <= set(table):
         return table
-    whole_ml, enhancing_ml = np.maximum(table["whole_ml"], 1e-6), table["enhancing_ml"]
+    whole_ml = np.maximum(table["whole_ml"], 1e-6)
+    enhancing_ml = table["enhancing_ml"]
     fraction = np.minimum(enhancing_ml / whole_ml, 1)
     terms = (
         np.log(whole_ml),

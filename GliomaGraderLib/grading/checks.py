@@ -70,7 +70,8 @@ def fit_for_network(aligned: AlignedStudy, name: str) -> bool:
 
 
 def roi_obstacle(case: Case) -> str | None:
-    aligned, segmentation = case.aligned, case.segmentation
+    aligned = case.aligned
+    segmentation = case.segmentation
     whole = case.masks["whole"]
     if (
         aligned.has_anatomy
@@ -117,7 +118,8 @@ def study_warnings(aligned: AlignedStudy) -> Iterator[str]:
 
 def case_warnings(case: Case) -> Iterator[str]:
     yield from case.segmentation.notes
-    whole, levels = case.regions["whole"], case.white_matter.levels
+    whole = case.regions["whole"]
+    levels = case.white_matter.levels
     if (whole["lesions"] or 0) > 1:
         yield f"There are {whole['lesions']} separate lesions; they are measured together."
     if (valid := whole["adc"]["valid_fraction"]) is not None and valid < _NOTED_VALID_ADC:

@@ -16,7 +16,8 @@ class PatientFacts:
 
 def patient_facts(aligned: AlignedStudy, options: Options) -> PatientFacts:
     """What the user gave, or else what the DICOM tags say."""
-    study, warnings = aligned.study, []
+    study = aligned.study
+    warnings = []
     age_years = options.age or study.stated("age_years")
     if age_years is not None and age_years > OLDEST_YEARS:
         age_years = None

@@ -37,7 +37,8 @@ def frame_labels(
 ) -> tuple[tuple[float, ...] | None, tuple[float, ...] | None]:
     """The b-values, or else the times in seconds, that Slicer's DICOM import gave the frames."""
     tag = attributes.get("MultiVolume.FrameIdentifyingDICOMTagName", "")
-    is_b_value, is_time = tag.endswith(".B-value"), tag.endswith("Time")
+    is_b_value = tag.endswith(".B-value")
+    is_time = tag.endswith("Time")
     if not (is_b_value or is_time) or "MultiVolume.FrameLabels" not in attributes:
         return None, None
     labels = parse_numbers(attributes["MultiVolume.FrameLabels"], "The frame labels")

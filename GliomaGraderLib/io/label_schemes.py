@@ -6,7 +6,9 @@ import unicodedata
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.vocabulary import Role
 
-_CORE, _OEDEMA, _ENHANCING = Role.NON_ENHANCING, Role.OEDEMA, Role.ENHANCING
+_CORE = Role.NON_ENHANCING
+_OEDEMA = Role.OEDEMA
+_ENHANCING = Role.ENHANCING
 SCHEMES: dict[str, dict[int, Role]] = {
     "brats2013": {1: _CORE, 2: _OEDEMA, 3: _CORE, 4: _ENHANCING},
     "brats2021": {1: _CORE, 2: _OEDEMA, 4: _ENHANCING},

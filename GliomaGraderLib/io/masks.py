@@ -102,7 +102,8 @@ def as_segmentation_file(labels: sitk.Image, *, complete: bool) -> sitk.Image:
 
 
 def _segments(volume: Volume) -> list[StoredSegment]:
-    header, found = volume.header, []
+    header = volume.header
+    found = []
     for prefix in sorted({key.split("_")[0] for key in header if re.match(r"Segment\d+_", key)}):
         # Files from before Slicer 4.11 have a layer per segment, and state neither field.
         layer = int(header.get(f"{prefix}_Layer", prefix.removeprefix("Segment")))
@@ -118,10 +119,12 @@ def _segments(volume: Volume) -> list[StoredSegment]:
 
 def _label_map_drawing(volume: Volume, labels: str | None) -> Drawing:
     image = volume.single()
-    grid, values = Grid.of(image), voxels(image)
+    grid = Grid.of(image)
+    values = voxels(image)
     if values.any():
         box = bounding_box(values)
-        grid, values = grid.cropped(box), values[box]
+        grid = grid.cropped(box)
+        values = values[box]
     present = np.unique(values[values != 0])
     whole_numbers = np.round(present)
     if len(present) > MAX_LABELS or not np.allclose(present, whole_numbers.clip(min=1), atol=1e-2):

@@ -116,16 +116,16 @@ def _nifti_frames(path: Path, header: dict[str, str], grid: Grid) -> Array:
     if (code := int(header["datatype"])) not in _NIFTI_TYPES:
         raise InputError(f"{path} holds colour or complex voxels, not an MR magnitude image.")
     count = math.prod(int(header[f"dim[{n + 1}]"]) for n in range(int(header["dim[0]"])))
-    dtype, offset = np.dtype(_NIFTI_TYPES[code]), int(float(header["vox_offset"]))
+    dtype = np.dtype(_NIFTI_TYPES[code])
+    offset = int(float(header["vox_offset"]))
     expected = offset + count * dtype.itemsize
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
         content = stream.read(expected + 1)  # the attempt to read past the end checks the CRC
     if len(content) < expected:
         raise EOFError
     order: Literal["<", ">"] = "<" if int.from_bytes(content[:4], "little") in (348, 540) else ">"
-    values = np.frombuffer(content, dtype.newbyteorder(order), count, offset).astype(
-        dtype, copy=False
-    )
+    stored = np.frombuffer(content, dtype.newbyteorder(order), count, offset)
+    values = stored.astype(dtype, copy=False)
     # From the bytes: the header's text keeps six digits only.
     version_1 = struct.unpack_from(f"{order}i", content)[0] == 348
     slope, intercept = struct.unpack_from(

@@ -20,13 +20,9 @@ def adc_statistics(values: Array | None, white_matter: float | None) -> AdcStati
         return statistics
     p5, p10, p25, median, p75, p90 = np.percentile(valid, [5, 10, 25, 50, 75, 90]).round(1).tolist()
     counts = np.histogram(valid.clip(max=HISTOGRAM_EDGES[-1]), HISTOGRAM_EDGES)[0]
-    statistics.update(
-        {
-            "mean": round(float(valid.mean()), 1),
-            "median": median,
-            "sd": round(float(valid.std()), 1),
-        }
-    )
+    statistics["mean"] = round(float(valid.mean()), 1)
+    statistics["median"] = median
+    statistics["sd"] = round(float(valid.std()), 1)
     statistics.update({"p5": p5, "p10": p10, "p25": p25, "p75": p75, "p90": p90})
     statistics["histogram"] = {"bin_width": int(HISTOGRAM_EDGES[1]), "counts": counts.tolist()}
     if white_matter:

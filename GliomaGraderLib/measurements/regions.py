@@ -38,7 +38,9 @@ class Sampler:
     """The series on the grid of some masks."""
 
     def __init__(self, aligned: AlignedStudy, grid: Grid, white: WhiteMatter) -> None:
-        self.aligned, self.grid, self.white = aligned, grid, white
+        self.aligned = aligned
+        self.grid = grid
+        self.white = white
         self.values: dict[str, Array] = {
             name: resample(aligned.images[name], grid, outside=np.nan)
             for name in ("t1", "t1c", "flair")
@@ -91,7 +93,8 @@ class Sampler:
 def tumour_regions(segmentation: Segmentation, sampler: Sampler) -> dict[str, Mask]:
     """Those of whole, core, solid and enhancing that are known."""
     labels = segmentation.labels
-    whole, enhancing = labels > 0, labels == LABELS[Role.ENHANCING]
+    whole = labels > 0
+    enhancing = labels == LABELS[Role.ENHANCING]
     core = whole & (labels != LABELS[Role.OEDEMA])
     regions = {"whole": whole}
     if segmentation.core_known:
@@ -116,7 +119,8 @@ def _fluid(sampler: Sampler) -> Mask:
 def _enclosed(rim: Mask, grid: Grid) -> Mask:
     """Necrosis: what the enhancing rim, with small gaps closed, surrounds in any plane."""
     reach = np.round(_RIM_GAP_MM / np.array(grid.spacing_mm[::-1])).astype(int)
-    window, padding = 2 * reach + 1, [(n + 1, n + 1) for n in reach]
+    window = 2 * reach + 1
+    padding = [(n + 1, n + 1) for n in reach]
     thick = ndimage.maximum_filter(np.pad(rim, padding), window)
     filled = thick.copy()
     for axis in range(3):

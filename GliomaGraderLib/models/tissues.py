@@ -9,7 +9,8 @@ _BATCH = 16
 
 
 def tissue_rows(model: Model, table: Columns) -> list[dict[str, float]]:
-    graph, pictures = model.card.variants[0].graph, table["pictures"].astype(np.float32)
+    graph = model.card.variants[0].graph
+    pictures = table["pictures"].astype(np.float32)
     found = [model.run(graph, pictures[n : n + _BATCH]) for n in range(0, len(pictures), _BATCH)]
     return [
         {"height_mm": round(float(height), 1)}

@@ -137,14 +137,16 @@ def _align(study: Study, images: Images, progress: Progress) -> AlignedStudy:
 
 def _calibrate_adc(aligned: AlignedStudy, unit: str | None) -> None:
     deep = aligned.brain.deep if aligned.brain.deep.any() else aligned.brain.mask
-    series, grid = aligned.study.series["adc"], aligned.brain.grid
+    series = aligned.study.series["adc"]
+    grid = aligned.brain.grid
     values = resample(aligned.images["adc"], grid, nearest=True)
     valid = deep & (values > 0)
     if valid.sum() < _LEAST_POSITIVE_ADC * deep.sum():
         cause = "its b-values are in the wrong order" if series.b_values else "it is no ADC map"
         raise InputError(f"{series.name} gives almost no positive ADC in the brain: {cause}.")
     if series.b_values:
-        aligned.adc_unit, aligned.adc_unit_source = "1e-6", ValueSource.FITTED
+        aligned.adc_unit = "1e-6"
+        aligned.adc_unit_source = ValueSource.FITTED
         return
     t1 = next((name for name in ("t1", "t1c") if name in aligned.images), None)
     if t1 and aligned.has_anatomy and not aligned.trust_series:

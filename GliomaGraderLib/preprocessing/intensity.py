@@ -16,7 +16,8 @@ _N4_SPACING_MM = 6
 
 def n4_corrected(values: Array, brain: Mask, grid: Grid) -> Array:
     """The field is smooth, so it is fitted on a coarse grid; the brain's level stays."""
-    image, usable = grid.image(values), brain & (values > 0)
+    image = grid.image(values)
+    usable = brain & (values > 0)
     shrink = [max(1, round(_N4_SPACING_MM / step)) for step in grid.spacing_mm]
     n4 = sitk.N4BiasFieldCorrectionImageFilter()
     n4.SetMaximumNumberOfIterations([20, 15, 10])

@@ -92,7 +92,8 @@ def _choice_between(rivals: Sequence[Candidate[Any]], kind: str) -> str:
 
 
 def _checked(image: sitk.Image, name: str, kind: str, warnings: list[str]) -> sitk.Image:
-    grid, values = Grid.of(image), voxels(image)
+    grid = Grid.of(image)
+    values = voxels(image)
     extent_mm = np.multiply(grid.size, grid.spacing_mm)
     if min(grid.size) < 2:
         raise InputError(f"{name} is a single slice, not a volume.")

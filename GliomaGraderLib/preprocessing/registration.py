@@ -79,7 +79,9 @@ class _Match:
 
     def __init__(self, fixed: Array, moving: _Smoothed, points_mm: Array, pivot_mm: Array) -> None:
         self.rows = np.nan_to_num(fixed).round().astype(np.intp) * _BINS
-        self.moving, self.points_mm, self.pivot_mm = moving, points_mm, pivot_mm
+        self.moving = moving
+        self.points_mm = points_mm
+        self.pivot_mm = pivot_mm
 
     def matrix(self, pose: Array) -> Array:
         rotation = sitk.Euler3DTransform((0, 0, 0), *(pose[3:] / _LEVER_MM)).GetMatrix()
@@ -102,7 +104,8 @@ class _Match:
             return 0.0
         values = values[inside]
         lower = values.astype(np.intp)
-        cells, share = self.rows[inside] + lower, values - lower
+        cells = self.rows[inside] + lower
+        share = values - lower
         joint = np.bincount(cells, 1 - share, _BINS**2) + np.bincount(cells + 1, share, _BINS**2)
         joint = joint.reshape(_BINS, _BINS) / count
         independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
@@ -120,7 +123,8 @@ class _Match:
                 for move in np.eye(6) * step_mm:
                     for trial in (pose + move, pose - move):
                         if (score := self.information(trial)) > best:
-                            pose, best = trial, score
+                            pose = trial
+                            best = score
                             break
                 if best == before:
                     break
@@ -145,7 +149,8 @@ class Registration:
         chosen = rng.integers(len(brain_mm), size=_POINTS)
         self.points_mm = brain_mm[chosen] + rng.uniform(-1.5, 1.5, (_POINTS, 3))
         self.pivot_mm = brain_mm.mean(axis=0)
-        self.reference, self.has_anatomy = reference, has_anatomy
+        self.reference = reference
+        self.has_anatomy = has_anatomy
         fixed = _Smoothed(reference, 1.0)
         self.fine = fixed.at(self.points_mm)
         # Any two heads have a similar outline; only one patient's agree on the inside.
@@ -157,7 +162,8 @@ class Registration:
         still = pose = np.zeros(6)
         if not search or match.overlap(still) == 0:
             return Motion(np.eye(4), overlap=match.overlap(still))
-        at_rest, agreement = match.information(still), self._agreement(match, still)
+        at_rest = match.information(still)
+        agreement = self._agreement(match, still)
         converged = agreement > _AGREES_AT_REST
         if agreement < _AGREES or max(match.around(still, _PROBE_MM)) > at_rest:
             found = self._search(image, match, nearby=agreement >= _AGREES)
@@ -165,7 +171,8 @@ class Registration:
             if far and match.information(found) > _WORTHWHILE_GAIN * at_rest:
                 there = self._agreement(match, found)
                 if there > max(agreement, _AGREES):
-                    pose, converged = found, True
+                    pose = found
+                    converged = True
                 else:
                     converged = agreement >= _AGREES
         centres_mm = [Grid.of(each).corners_mm().mean(axis=0) for each in (image, self.reference)]
@@ -182,7 +189,8 @@ class Registration:
     def _search(self, image: sitk.Image, fine: _Match, *, nearby: bool) -> Array:
         if nearby:
             return fine.climb(np.zeros(6), _FINE_STEPS_MM)
-        fixed, moving = self._coarse_reference, _Smoothed(image, 4.0)
+        fixed = self._coarse_reference
+        moving = _Smoothed(image, 4.0)
         points_mm = self.points_mm[:_COARSE_POINTS]
         coarse = _Match(fixed.at(points_mm), moving, points_mm, self.pivot_mm)
         centred = np.r_[moving.centre_mm() - fixed.centre_mm(), 0, 0, 0]
@@ -203,7 +211,8 @@ class Registration:
         Unlike mutual information, this is blind to a shared bias field. Two scans of one patient
         give 1.1 to 3; scans of two patients, or a wrong alignment, about 1.
         """
-        matrix, parallel = match.matrix(pose), []
+        matrix = match.matrix(pose)
+        parallel = []
         for shift_mm in (np.zeros(3), *(_BESIDE_MM * np.eye(3)), *(-_BESIDE_MM * np.eye(3))):
             points_mm = (self.probes_mm + shift_mm) @ matrix[:3, :3].T + matrix[:3, 3]
             theirs = match.moving.gradients(points_mm) @ matrix[:3, :3]

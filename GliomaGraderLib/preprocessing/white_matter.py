@@ -33,7 +33,8 @@ class WhiteMatterFinder:
 
     def __init__(self, aligned: AlignedStudy) -> None:
         self.aligned = aligned
-        self.grid, brain = aligned.brain.grid, aligned.brain.mask
+        self.grid = aligned.brain.grid
+        brain = aligned.brain.mask
         self.values = {
             name: resample(image, self.grid, nearest=True)
             for name, image in aligned.images.items()

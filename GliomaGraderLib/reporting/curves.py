@@ -15,7 +15,8 @@ def adc_histograms(result: Result) -> dict[str, Curve]:
     curves: dict[str, Curve] = {}
     for name in ("solid", "whole"):
         if histogram := result.regions[name]["adc"]["histogram"]:
-            counts, width = histogram["counts"], histogram["bin_width"]
+            counts = histogram["counts"]
+            width = histogram["bin_width"]
             centres = [(n + 0.5) * width for n in range(len(counts))]
             curves[REGION_TITLES[name]] = (centres, [100 * count / sum(counts) for count in counts])
     return curves

@@ -80,7 +80,8 @@ def _segmentation(sources: list[Any], case: Case, names: list[str]) -> Any:
     full = np.zeros((*whole.shape, len(names)), bool)
     full[whole.box_around(case.segmentation.grid.corners_mm())] = masks
     affine = np.eye(4)
-    affine[:3, :3], affine[:3, 3] = whole.steps_mm[:, ::-1], whole.origin_mm
+    affine[:3, :3] = whole.steps_mm[:, ::-1]
+    affine[:3, 3] = whole.origin_mm
     volume = hd.Volume(
         full,
         affine,
@@ -148,8 +149,10 @@ def _report(sources: list[Any], segmentation: Any, result: Result, names: list[s
 
 
 def _measurements(region: Measurements) -> list[Any]:
-    adc, adc_unit = codes.DCM.ApparentDiffusionCoefficient, Code("um2/s", "UCUM", "um2/s")
-    millimetres, enhancement = Code("mm", "UCUM", "mm"), region["enhancement"]
+    adc = codes.DCM.ApparentDiffusionCoefficient
+    adc_unit = Code("um2/s", "UCUM", "um2/s")
+    millimetres = Code("mm", "UCUM", "mm")
+    enhancement = region["enhancement"]
     quantities = [
         (codes.SCT.Volume, region["volume_ml"], Code("ml", "UCUM", "ml"), None),
         (codes.SCT.LongAxis, region["diameters"]["longest_mm"], millimetres, None),

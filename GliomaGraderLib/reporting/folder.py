@@ -20,7 +20,9 @@ from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting.pictures import key_pictures, thumbnail
 from GliomaGraderLib.reporting.report import report
 
-RESULT, REPORT, THUMBNAIL = "result.json", "report.html", "thumbnail.jpg"
+RESULT = "result.json"
+REPORT = "report.html"
+THUMBNAIL = "thumbnail.jpg"
 SEGMENTATION = "segmentation.seg.nrrd"
 _OUTPUTS = (*OUTPUT_IMAGES, "tissues.csv", "measurements.dcm")
 
@@ -37,7 +39,8 @@ def write_outputs(
     folder: Path, result: Result, aligned: AlignedStudy, case: Case | None, *, dicom: bool = False
 ) -> None:
     """All of them or none. `dicom` adds the two files that carry the patient's identifiers."""
-    pictures, grid = key_pictures(aligned, case), aligned.reference_grid
+    pictures = key_pictures(aligned, case)
+    grid = aligned.reference_grid
     labels = np.zeros(grid.shape, np.uint8)
     if case:
         box = grid.box_around(case.segmentation.grid.corners_mm())

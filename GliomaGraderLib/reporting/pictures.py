@@ -22,7 +22,8 @@ def key_pictures(aligned: AlignedStudy, case: Case | None) -> dict[str, Image.Im
     views.append((views[0][0], "coronal"))
     brain_mm = aligned.brain.points_mm()
     low, high = brain_mm.min(axis=0), brain_mm.max(axis=0)
-    centre_mm, width_mm = (low + high) / 2, (high - low).max() + 24
+    centre_mm = (low + high) / 2
+    width_mm = (high - low).max() + 24
     focus_mm = _focus_mm(case) if case else centre_mm
     pictures = {}
     for name, plane in views:
@@ -70,13 +71,10 @@ def _picture(aligned: AlignedStudy, name: str, grid: Grid, case: Case | None) ->
     pixels = np.repeat(grey[..., None], 3, axis=2)
     if case:
         for role, value in LABELS.items():
-            region = (
-                resample(case.segmentation.grid.image(case.segmentation.labels == value), grid)[0]
-                > 0.5
-            )
-            pixels[region & ~ndimage.binary_erosion(region, iterations=2)] = np.multiply(
-                COLOURS[role], 255
-            )
+            part = case.segmentation.grid.image(case.segmentation.labels == value)
+            region = resample(part, grid)[0] > 0.5
+            outline = region & ~ndimage.binary_erosion(region, iterations=2)
+            pixels[outline] = np.multiply(COLOURS[role], 255)
     picture = Image.fromarray(pixels)
     draw = ImageDraw.Draw(picture)
     for letter, x in (("R", 12), ("L", _PIXELS - 12)):

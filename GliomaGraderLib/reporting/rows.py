@@ -44,7 +44,8 @@ def result_row(result: Result) -> dict[str, Any]:
     }
     others = {f"segment {name}": region for name, region in result.other_regions.items()}
     for name, region in (result.regions | others).items():
-        adc, enhancement = region["adc"], region["enhancement"]
+        adc = region["adc"]
+        enhancement = region["enhancement"]
         row |= {
             f"{name}_ml": region["volume_ml"],
             f"{name}_longest_mm": region["diameters"]["longest_mm"],

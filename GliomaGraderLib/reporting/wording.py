@@ -68,7 +68,9 @@ def measurement_rows(result: Result) -> list[list[str]]:
 
 
 def measurement_notes(result: Result) -> list[str]:
-    whole, solid, notes = result.regions["whole"], result.regions["solid"], []
+    whole = result.regions["whole"]
+    solid = result.regions["solid"]
+    notes = []
     if whole["side"]:
         notes.append(
             "On both sides." if whole["side"] == "both" else f"On the patient's {whole['side']}."
@@ -93,7 +95,8 @@ def measurement_notes(result: Result) -> list[str]:
 
 
 def input_lines(result: Result) -> list[str]:
-    record, lines = result.provenance, []
+    record = result.provenance
+    lines = []
     for name, series in record["series"].items():
         facts = [" × ".join(f"{step:.2g}" for step in series["voxel_mm"]) + " mm"]
         if series["identified_by"] != ValueSource.GIVEN:
@@ -120,7 +123,8 @@ def _listed(grade: Grade) -> str:
 
 
 def _driver_line(driver: Driver, classes: list[str]) -> str:
-    effect, subject = driver["effect"], driver["input"]
+    effect = driver["effect"]
+    subject = driver["input"]
     if driver["value"]:
         subject += f" ({driver['value']})"
     if abs(effect) < _NOTICEABLE_EFFECT:
@@ -142,7 +146,8 @@ def _number(value: float | None, form: str) -> str:
 
 
 def _diameters(region: Measurements) -> str:
-    longest, across = region["diameters"]["longest_mm"], region["diameters"]["perpendicular_mm"]
+    longest = region["diameters"]["longest_mm"]
+    across = region["diameters"]["perpendicular_mm"]
     return "–" if longest is None else f"{longest:.0f} × {across:.0f}"
 
 

@@ -105,7 +105,9 @@ def _contradicts(drawn: Segmentation, found: TumourMap) -> bool:
 
 
 def _with_parts(drawn: Segmentation, found: TumourMap) -> Segmentation:
-    labels, added, notes = drawn.labels.copy(), {}, drawn.notes
+    labels = drawn.labels.copy()
+    added = {}
+    notes = drawn.notes
     if not drawn.core_known:
         labels[(labels == _CORE) & ~found.on(drawn.grid, CORE)] = _OEDEMA
     if not drawn.enhancement_known:
@@ -125,10 +127,12 @@ def _with_surroundings(
         return np.count_nonzero(mask) * found.grid.voxel_ml
 
     enhancing = (found.lesions > 0) & (found.logits[ENHANCING] > 0)
-    enhancing_in_ml, enhancing_out_ml = ml(enhancing & inside), ml(enhancing & lesions & ~inside)
+    enhancing_in_ml = ml(enhancing & inside)
+    enhancing_out_ml = ml(enhancing & lesions & ~inside)
     # Experts draw less enhancement than the network at times, but seldom outside their outline.
     misses_enhancement = enhancing_out_ml > max(_NOTABLE_ML, enhancing_in_ml)
-    roi_ml, lesion_ml = drawn.ml(drawn.labels > 0), ml(lesions)
+    roi_ml = drawn.ml(drawn.labels > 0)
+    lesion_ml = ml(lesions)
     enhancing_share = drawn.ml(drawn.labels == _ENHANCING) / roi_ml
     mostly_core = ml(inside & (found.logits[CORE] > 0)) > _MOSTLY_CORE * ml(inside)
     share_of_a_mass = _RING_ENHANCING_SHARE if mostly_core else _MASS_ENHANCING_SHARE
@@ -151,7 +155,8 @@ def _extended(drawn: Segmentation, found: TumourMap, lesions: Mask) -> Segmentat
     around = found.outline_on(grid, lesions) & (labels == 0)
     # What a drawn enhancing rim encloses is core, not oedema.
     enclosed = around & found.on(grid, CORE) & ~found.on(grid, ENHANCING)
-    labels[around], labels[enclosed] = _OEDEMA, _CORE
+    labels[around] = _OEDEMA
+    labels[enclosed] = _CORE
     added = {role: regridded(mask, drawn.grid, grid) for role, mask in drawn.added.items()}
     added |= {Role.OEDEMA: around & ~enclosed, Role.NON_ENHANCING: enclosed}
     note = (

@@ -35,9 +35,8 @@ def auc(positive: Array, score: Array) -> float:
 
 def confusion(truth: Array, probabilities: Array) -> Array:
     count = probabilities.shape[1]
-    return np.bincount(truth * count + probabilities.argmax(axis=1), minlength=count**2).reshape(
-        count, count
-    )
+    cells = truth * count + probabilities.argmax(axis=1)
+    return np.bincount(cells, minlength=count**2).reshape(count, count)
 
 
 def scores(

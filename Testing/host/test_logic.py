@@ -2,16 +2,21 @@ import re
 import subprocess
 import sys
 import types
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
 
+import GliomaGraderLib
 from GliomaGraderLib import InputError, grade
+from GliomaGraderLib.core.drawing import Segment
 from GliomaGraderLib.core.geometry import voxels
+from GliomaGraderLib.core.vocabulary import Role
+from GliomaGraderLib.io.masks import read_drawing
 from Testing.dicom_writer import TIMING, write_export, write_series
-from Testing.helpers import ROOT, rigid, synthetic_cohort, volumes
+from Testing.helpers import ROOT, assert_documented, defaults_of, rigid, synthetic_cohort, volumes
 from Testing.host import application
 from Testing.host.actions import load, node_ids, paint, rows, segment_names
 
@@ -272,3 +277,44 @@ def test_volumes_from_the_dicom_module_bring_their_age_and_interval(
         files |= own
     record = logic.grade(**nodes).provenance
     assert (record["age_years"]["value"], record["interval_s"]["value"]) == (63, 750)
+
+
+def test_each_method_is_documented(logic):
+    methods = [name for name in vars(type(logic)) if not name.startswith("_")]
+    assert {"load_study", "grade", "train"} <= set(methods)
+    for name in methods:
+        assert_documented(getattr(logic, name))
+
+
+@pytest.mark.parametrize(
+    ("method", "function", "differing"),
+    [
+        ("grade", "grade", []),
+        ("segment", "grade", ["out", "dicom"]),
+        ("features", "grade", ["out", "dicom", "feature_set"]),
+        ("batch", "batch", ["cohort"]),
+        ("train", "train", []),
+        ("evaluate", "evaluate", []),
+    ],
+)
+def test_a_method_has_the_librarys_keywords_and_defaults(logic, method, function, differing):
+    def shared(defaults):
+        return {name: v for name, v in defaults.items() if name not in ("progress", *differing)}
+
+    assert shared(defaults_of(getattr(logic, method))) == shared(
+        defaults_of(getattr(GliomaGraderLib, function))
+    )
+
+
+def test_a_label_maps_segments_are_named_by_role_and_a_users_names_stay(scene, phantom):
+    from GliomaGraderModule.scene.segments import add_drawing
+
+    drawing = read_drawing(phantom["mask"], "brats2023")
+    own = Segment("Label for the biopsy", Role.OTHER, drawing.segments[0].mask)
+    node = add_drawing(replace(drawing, segments=[*drawing.segments, own]), None)
+    assert segment_names(node) == [
+        "Non-enhancing core",
+        "Oedema",
+        "Enhancing tumour",
+        "Label for the biopsy",
+    ]

@@ -6,7 +6,7 @@ import slicer
 from GliomaGraderLib import grade
 from GliomaGraderLib.core.geometry import voxels
 from Testing.dicom_writer import TIMING, write_export, write_series
-from Testing.helpers import changed, synthetic_cohort, volumes
+from Testing.helpers import STORED, changed, synthetic_cohort, volumes
 from Testing.host.actions import load, node_ids, paint, press, rows, segment_names
 from Testing.host.application import settle
 
@@ -243,3 +243,25 @@ def test_importing_a_scene_brings_its_result_and_keeps_our_nodes(
     assert (state.result(), panel.outdated) == (saved, False)
     assert state.node_for("t1c").GetID() not in before
     assert panel.study.fields.widgets["t1c"].currentNode() is state.node_for("t1c")
+
+
+def test_a_scene_of_the_first_release_opens_whole_and_up_to_date(panel, scene, state):
+    assert scene.ReadFromMRB(str(STORED / "scene.mrb"), True)
+    settle(panel)
+    assert "WHO grade 4" in panel.result.headline.text
+    assert not panel.outdated
+    assert volumes(state.result()) == {"whole": 67.008, "core": 21.504, "enhancing": 17.408}
+    assert [row["status"] for row in rows(state.node_for("table"))] == ["graded"]
+    assert segment_names(state.node_for("mask")) == [
+        "Non-enhancing core",
+        "Oedema",
+        "Enhancing tumour",
+    ]
+    request = state.request()
+    assert (request.options.age, request.images.b_values) == (62, [0, 500, 1000])
+    press(panel, panel.result.grade)
+    assert volumes(state.result())["whole"] == 67.008
+    assert len(rows(state.node_for("table"))) == 1
+    panel.study.fields.widgets["age"].value = 30
+    settle(panel)
+    assert panel.outdated

@@ -18,7 +18,8 @@ from tools.benchmarks.timing import COMMAND, cost
 
 
 def throughput(cohort: Path, scratch: Path) -> None:
-    half, cores = len(read_cohort(cohort)) // 2, os.sched_getaffinity(0)
+    half = len(read_cohort(cohort)) // 2
+    cores = os.sched_getaffinity(0)
     both = cost(*COMMAND, "batch", cohort, "--jobs", 2, "--out", scratch / "whole").wall_s
     os.sched_setaffinity(0, {min(cores)})
     command = [*COMMAND, "batch", str(cohort), "--jobs", "1", "--out", str(scratch / "resumed")]

@@ -36,7 +36,8 @@ def main() -> None:
             cost(python, *ENGINES, engine, study, 1, repeats=2),
             flush=True,
         )
-    image, mask = study / "t1c.nii.gz", study / "seg.nii.gz"
+    image = study / "t1c.nii.gz"
+    mask = study / "seg.nii.gz"
     with tempfile.TemporaryDirectory() as out:
         print(
             "one call, ours       ",

@@ -7,7 +7,9 @@ CPU seconds. With IMAGE MASK in place of STUDY PASSES, it is the plain pyradiomi
 from __future__ import annotations
 
 import logging
+import os
 import sys
+import tempfile
 import time
 from importlib import import_module
 from typing import Any
@@ -47,7 +49,8 @@ def numpyradiomics(images: list[Any], mask: Any) -> None:
 
 
 def pictologics(images: list[Any], mask: Any) -> None:
-    engine, features = import_module("pictologics"), import_module("pictologics.features")
+    engine = import_module("pictologics")
+    features = import_module("pictologics.features")
     features.calculate_morphology_features(
         engine.Image(mask.astype(float), (1.0, 1.0, 1.0), (0.0, 0.0, 0.0))
     )
@@ -79,11 +82,13 @@ def main(engine: str, study: str, passes: str) -> None:
     for mask in (labels > 0, (labels == 1) | (labels == 4), labels == 4):
         box = tuple(slice(axis.min() - 1, axis.max() + 2) for axis in np.nonzero(mask))
         cropped.append(([image[box] for image in images], mask[box]))
-    for _ in range(int(passes)):
-        start = time.process_time()
-        for region in cropped:
-            globals()[engine](*region)
-    print(time.process_time() - start)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # flash-radiomics leaves its results in the working folder
+        for _ in range(int(passes)):
+            start = time.process_time()
+            for region in cropped:
+                globals()[engine](*region)
+        print(time.process_time() - start)
 
 
 if __name__ == "__main__":

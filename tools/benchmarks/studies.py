@@ -16,6 +16,7 @@ import SimpleITK as sitk
 from GliomaGraderLib import grade
 from GliomaGraderLib.core.geometry import Grid, resample
 from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
+from tools.benchmarks.registration import stock_registration
 from tools.benchmarks.timing import COMMAND, cost
 
 SELF = (sys.executable, "-m", "tools.benchmarks.studies")
@@ -31,19 +32,7 @@ def baseline(study: Path) -> None:
         images[name] = image / sitk.Exp(n4.GetLogBiasFieldAsImage(image))
     fixed = images.pop("t1c")
     for moving in images.values():
-        method = sitk.ImageRegistrationMethod()
-        method.SetMetricAsMattesMutualInformation(50)
-        method.SetMetricSamplingStrategy(method.RANDOM)
-        method.SetMetricSamplingPercentage(0.01, 1)
-        method.SetOptimizerAsGradientDescent(1.0, 100, 1e-6, 10)
-        method.SetOptimizerScalesFromPhysicalShift()
-        method.SetShrinkFactorsPerLevel([4, 2, 1])
-        method.SetSmoothingSigmasPerLevel([2, 1, 0])
-        start = sitk.CenteredTransformInitializerFilter.GEOMETRY
-        method.SetInitialTransform(
-            sitk.CenteredTransformInitializer(fixed, moving, sitk.Euler3DTransform(), start)
-        )
-        sitk.Resample(moving, fixed, method.Execute(fixed, moving))
+        sitk.Resample(moving, fixed, stock_registration(fixed, moving))
 
 
 def stages(study: Path) -> None:
@@ -69,11 +58,13 @@ def write_large(source: Path, study: Path) -> None:
             size, (spacing_mm,) * 3, tuple(centre_mm - (np.array(size) - 1) * spacing_mm / 2)
         )
 
-    fine, coarse = centred((512, 512, 350), 0.5), centred((128, 128, 70), 2.0)
+    fine = centred((512, 512, 350), 0.5)
+    coarse = centred((128, 128, 70), 2.0)
     for name in (*ANATOMICAL_SERIES, "seg"):
         values = resample(sitk.ReadImage(source / f"{name}.nii.gz"), fine, nearest=name == "seg")
         sitk.WriteImage(fine.image(values.astype(np.int16)), study / f"{name}.nii.gz")
-    t2, rng = resample(sitk.ReadImage(source / "t2.nii.gz"), coarse), np.random.default_rng(0)
+    t2 = resample(sitk.ReadImage(source / "t2.nii.gz"), coarse)
+    rng = np.random.default_rng(0)
     b_values = [0] + [1000] * 60
     signals = (4 * t2 * np.exp(-b * 2.8e-6 * t2) * rng.normal(1, 0.02, t2.shape) for b in b_values)
     sitk.WriteImage(
@@ -96,7 +87,8 @@ def main() -> None:
         return (baseline if arguments.only == "baseline" else stages)(arguments.data)
     thick, usual = (arguments.data / "studies" / name for name in ("TCGA-FG-6692", "TCGA-06-0185"))
     with tempfile.TemporaryDirectory() as scratch:
-        large, out = Path(scratch, "large"), Path(scratch, "out")
+        large = Path(scratch, "large")
+        out = Path(scratch, "out")
         cost(*SELF, usual, "--only", "large", "--out", large)
         print(f"{'baseline, 1 mm':34}", cost(*SELF, usual, "--only", "baseline"))
         for title, study in (("thick", thick), ("1 mm", usual), ("large", large)):

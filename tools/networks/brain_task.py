@@ -35,7 +35,8 @@ def _corners(size: tuple[int, ...]) -> Array:
 
 
 class BrainTask:
-    channels, outputs = 1, 1
+    channels = 1
+    outputs = 1
 
     def __init__(self, training: list[Patient], work: Path) -> None:
         usable = [patient for patient in training if patient.id not in BADLY_LABELLED]

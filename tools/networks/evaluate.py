@@ -71,8 +71,10 @@ def share(outcomes: Sequence[bool]) -> dict[str, Any]:
 
 def scored(patient: Patient, examiner: Examiner, network: str = "tumour") -> dict[str, float]:
     """Dice against the mask at its full resolution; 0 for a study that is refused."""
-    aligned, mask = examiner.aligned, patient.mask()
-    grid, found = Grid.of(mask), None
+    aligned = examiner.aligned
+    mask = patient.mask()
+    grid = Grid.of(mask)
+    found = None
     if examiner.examine(Options()).case is not None or network != "tumour":
         tumour = find_tumour(
             examiner.network_series(), aligned.working_brain, aligned.working_grid, network
@@ -109,7 +111,8 @@ def predicted(result: Result) -> int | str | None:
 def examine(patient: Patient, work: Path) -> dict[str, Any]:
     series = patient.series()
     examiner = examiner_of(series)
-    aligned, found = examiner.aligned, graded(examiner, Options(age=patient.age_years))
+    aligned = examiner.aligned
+    found = graded(examiner, Options(age=patient.age_years))
     row: dict[str, Any] = {
         "id": patient.id,
         "skull": patient.has_skull,

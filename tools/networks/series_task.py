@@ -18,7 +18,8 @@ SLAB = (32, 80, 80)
 
 
 class SeriesTask:
-    channels, outputs = 2, len(inputs.SERIES_CLASSES)
+    channels = 2
+    outputs = len(inputs.SERIES_CLASSES)
 
     def __init__(self, training: list[Patient], work: Path) -> None:
         self.examples = [prepare(patient, work) for patient in training]

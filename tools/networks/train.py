@@ -22,7 +22,8 @@ from tools.networks.series_task import SeriesTask
 from tools.networks.tumour_task import TumourTask
 
 CHECKPOINT_STEPS = 250
-LEARNING_RATE, REFINING_RATE = 3e-3, 7e-4
+LEARNING_RATE = 3e-3
+REFINING_RATE = 7e-4
 # Batches of three patches give noisy statistics; the last steps adapt to the fixed ones.
 FREEZE_STATISTICS_FROM = 0.7
 
@@ -81,7 +82,8 @@ def train(
 ) -> Iterator[tuple[int, float]]:
     """Yields the step and mean loss at each checkpoint. `refine` continues a trained network."""
     network.to(memory_format=torch.channels_last_3d)
-    optimiser, done = Optimiser(network), 0
+    optimiser = Optimiser(network)
+    done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         network.load_state_dict(saved["network"])

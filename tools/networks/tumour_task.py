@@ -30,7 +30,8 @@ class Example:
 
 
 def prepare(patient: Patient, work: Path) -> Example:
-    series, brain_image = patient.series(), patient.brain(work)
+    series = patient.series()
+    brain_image = patient.brain(work)
     extent = Grid.of(brain_image).points_mm(np.argwhere(sitk.GetArrayViewFromImage(brain_image)))
     grid = Grid.around(extent, inputs.TUMOUR_SPACING_MM)
     brain = resample(brain_image, grid) > 0.5
@@ -54,7 +55,8 @@ class TumourTask:
     second stage fades enhancement, and makes a missed voxel cost more than a false one.
     """
 
-    channels, outputs = 6, 3
+    channels = 6
+    outputs = 3
 
     def __init__(self, training: list[Patient], work: Path, *, sensitive: bool = False) -> None:
         self.sensitive = sensitive
@@ -87,7 +89,8 @@ class TumourTask:
             _hide_sub_regions(target, series, 0.0 if self.sensitive else 0.5)
         elif rng.random() < 0.06:
             # The same tumour without contrast: enhancement must be seen, not guessed from shape.
-            series["t1c"], target[2] = series["t1"], 0
+            series["t1c"] = series["t1"]
+            target[2] = 0
         elif self.sensitive and rng.random() < 0.25:
             fade = np.float32(rng.uniform(0.2, 0.6))
             series["t1c"] = (1 - fade) * series["t1c"] + fade * series["t1"]

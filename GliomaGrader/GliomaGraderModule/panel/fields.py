@@ -16,7 +16,9 @@ class Fields:
     def __init__(self, changed: Callable[[str, Any], None], host: widgets.Host) -> None:
         self.widgets: dict[str, Any] = {}
         self._writers: dict[str, Callable[[Any], None]] = {}
-        self._changed, self._host, self._showing = changed, host, False
+        self._changed = changed
+        self._host = host
+        self._showing = False
 
     def show(self, keywords: Mapping[str, Any]) -> None:
         self._showing = True
@@ -39,7 +41,8 @@ class Fields:
     def number(self, keyword: str, highest: int, suffix: str, absent: str) -> Any:
         widget = qt.QSpinBox()
         widget.setRange(0, highest)
-        widget.suffix, widget.specialValueText = suffix, absent
+        widget.suffix = suffix
+        widget.specialValueText = absent
         return self._bind(
             keyword,
             widget,
@@ -100,7 +103,8 @@ class Fields:
         read: Callable[[], Any],
         write: Callable[[Any], None],
     ) -> Any:
-        self.widgets[keyword], self._writers[keyword] = widget, write
+        self.widgets[keyword] = widget
+        self._writers[keyword] = write
         widget.connect(signal, partial(self._edited, keyword, read))
         return widget
 

@@ -34,14 +34,17 @@ _NODE_EVENTS = (
 
 class Panel:
     def __init__(self, session: Session) -> None:
-        self.session, self.outdated, self._entered = session, False, False
+        self.session = session
+        self.outdated = False
+        self._entered = False
         self._removing = False
         self.widget = qt.QWidget()
         layout = qt.QVBoxLayout(self.widget)
         layout.setContentsMargins(0, 0, 0, 0)
         self.study = StudySection(layout, self)
         self.regions = RegionsSection(layout, self, session)
-        self.message, self.progress = widgets.label(rich=True), qt.QProgressBar()
+        self.message = widgets.label(rich=True)
+        self.progress = qt.QProgressBar()
         self.cancel = widgets.button(_("Cancel"), self._cancel)
         layout.addWidget(self.message)
         layout.addLayout(widgets.row(self.progress, self.cancel))
@@ -138,7 +141,8 @@ class Panel:
         widgets.show_text(self.message, rich_text.warning(text))
 
     def _report(self, fraction: float, activity: str) -> None:
-        self.progress.value, self.progress.format = round(100 * fraction), activity
+        self.progress.value = round(100 * fraction)
+        self.progress.format = activity
 
     def _cancel(self) -> None:
         self.session.runner.stop()
@@ -168,7 +172,8 @@ class Panel:
             next(self._check)
             self._timer.start(0)
         except StopIteration as finished:
-            self._check, self.outdated = None, finished.value
+            self._check = None
+            self.outdated = finished.value
             self.refresh()
 
     def _removal(self, under_way: bool, *_event: Any) -> None:

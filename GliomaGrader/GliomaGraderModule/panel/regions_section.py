@@ -113,7 +113,8 @@ class RegionsSection:
         roles = {} if node is None else segments.roles_of(node)
         shown = [(node.GetID(), key, segment.GetName()) for key, segment in found.items()]
         if shown != self._shown_roles:
-            self._shown_roles, self.roles = shown, {}
+            self._shown_roles = shown
+            self.roles = {}
             while self._roles_form.rowCount():
                 self._roles_form.removeRow(0)
             titles = {
@@ -125,7 +126,8 @@ class RegionsSection:
                 Role.OTHER.value: _("other: measure only"),
             }
             for key, segment in found.items():
-                name, self.roles[key] = qt.QLabel(), widgets.choice(titles)
+                name = qt.QLabel()
+                self.roles[key] = widgets.choice(titles)
                 name.setTextFormat(qt.Qt.PlainText)
                 name.text = segment.GetName()
                 self.roles[key].connect(

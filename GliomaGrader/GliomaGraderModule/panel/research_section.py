@@ -19,7 +19,8 @@ from GliomaGraderModule.worker.messages import EvaluateModel, GradeCohort, Train
 
 class ResearchSection:
     def __init__(self, layout: Any, host: widgets.Host, session: Session) -> None:
-        self.host, self.session = host, session
+        self.host = host
+        self.session = session
         self.box, form = widgets.section(layout, _("Research"), collapsed=True)
         self.feature_set = widgets.choice({name: name for name in FEATURE_SETS})
         self.extract = widgets.button("", self._extract)
@@ -27,10 +28,8 @@ class ResearchSection:
         self.cohort = qt.QLineEdit()
         self.cohort.placeholderText = _("a sheet, or a folder of studies")
         self.cohort.connect("textChanged(QString)", lambda _text: self._show_buttons())
-        sheet, folder = (
-            widgets.button(_("Sheet…"), self._ask_sheet),
-            widgets.button(_("Folder…"), self._ask_folder),
-        )
+        sheet = widgets.button(_("Sheet…"), self._ask_sheet)
+        folder = widgets.button(_("Folder…"), self._ask_folder)
         form.addRow(_("Cohort"), widgets.row(self.cohort, sheet, folder))
         self.batch = widgets.button("", lambda: self._grade_cohort(self.cohort.text))
         self.database = widgets.button(

@@ -21,7 +21,8 @@ class ResultSection:
     def __init__(
         self, layout: Any, host: widgets.Host, session: Session, graded: Callable[[Result], None]
     ) -> None:
-        self.host, self.session = host, session
+        self.host = host
+        self.session = session
         self.box, column = widgets.section(layout, _("3. Result"), plain=True)
         self.grade = widgets.button(
             "", lambda: host.start(session.grading(state.request()), graded)
@@ -78,7 +79,8 @@ class ResultSection:
         )
         notice = _("Out of date: a series, a segment or an option has changed. Grade again.")
         widgets.show_text(self.outdated, warning(notice) if result and outdated else "")
-        self.body.visible, self.body.enabled = result is not None, not outdated
+        self.body.visible = result is not None
+        self.body.enabled = not outdated
         self.table.visible = state.node_for("table") is not None
         if result is not None and result != self._shown:
             self._shown = result

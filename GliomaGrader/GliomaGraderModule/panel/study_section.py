@@ -95,16 +95,11 @@ class StudySection:
         changes = {keyword: value}
         if keyword in ("dwi", "second_dwi"):
             pair = (self.fields.widgets[name].currentNode() for name in ("dwi", "second_dwi"))
-            changes = {"dwi": list(filter(None, pair)) or None} | (
-                {"adc": None} if value else {"b_values": None}
-            )
+            changes = {"dwi": list(filter(None, pair)) or None}
+            changes["adc" if value else "b_values"] = None
         elif keyword == "adc" and value:
             changes |= {"dwi": None, "b_values": None, "adc_unit": None}
-        elif (
-            keyword == "t1c"
-            and state.stored("last_t1c") not in (None, value and value.GetID())
-            and value
-        ):
+        elif keyword == "t1c" and value and state.stored("last_t1c") not in (None, value.GetID()):
             # It may be another patient, who must not inherit this one's outline or age.
             changes |= dict.fromkeys(_OF_THE_PATIENT)
         if keyword in state.NODE_INPUTS:

@@ -36,7 +36,8 @@ def grid_from_ras(ijk_to_ras: Array, shape: tuple[int, ...]) -> Grid:
 
 def ras_matrix(grid: Grid) -> Array:
     lps = np.eye(4)
-    lps[:3, :3], lps[:3, 3] = grid.steps_mm, grid.origin_mm
+    lps[:3, :3] = grid.steps_mm
+    lps[:3, 3] = grid.origin_mm
     return np.asarray(_FLIP @ lps)
 
 

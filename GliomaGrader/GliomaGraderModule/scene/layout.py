@@ -23,7 +23,8 @@ def register_layout() -> None:
         )
         for name, colour in _SLICES.items()
     ]
-    three_d, plot = _view("View", "1", viewlabel="1"), _view("PlotView", "PlotView1", viewlabel="P")
+    three_d = _view("View", "1", viewlabel="1")
+    plot = _view("PlotView", "PlotView1", viewlabel="P")
     rows = [
         _arranged("horizontal", views) for views in ([*slices[:2], three_d], [*slices[2:], plot])
     ]
@@ -41,7 +42,8 @@ def show_review(
     layouts.setLayout(LAYOUT_ID)
     logics = [layouts.sliceWidget(name).sliceLogic() for name in _SLICES]
     for logic, volume in zip(logics, volumes, strict=True):
-        layers, view = logic.GetSliceCompositeNode(), logic.GetSliceNode()
+        layers = logic.GetSliceCompositeNode()
+        view = logic.GetSliceNode()
         layers.SetLinkedControl(False)
         layers.SetBackgroundVolumeID(volume.GetID() if volume else None)
         layers.SetForegroundVolumeID(None)

@@ -19,13 +19,8 @@ _TITLES = {"adc": "ADC map", "enhancement": "enhancement map"}
 
 
 def study_code(result: Result) -> str:
-    series = result.provenance["series"]
-    return (
-        "s"
-        + hashlib.sha256(
-            series[result.provenance["reference_series"]]["sha256"].encode()
-        ).hexdigest()[:10]
-    )
+    reference = result.provenance["series"][result.provenance["reference_series"]]
+    return "s" + hashlib.sha256(reference["sha256"].encode()).hexdigest()[:10]
 
 
 def maps_of(series_checksum: str) -> dict[str, Any]:
@@ -89,10 +84,10 @@ def mark_row(result: Result, *, outdated: bool) -> None:
 
 
 def show_review() -> None:
-    graded, inputs = state.stored("graded") or {}, state.inputs()
-    shown = {name: node for name, node in inputs.items() if state.is_node(node)} | maps_of(
-        graded.get("series", "")
-    )
+    graded = state.stored("graded") or {}
+    inputs = state.inputs()
+    shown = {name: node for name, node in inputs.items() if state.is_node(node)}
+    shown |= maps_of(graded.get("series", ""))
     choices = (("t1c",), ("flair",), ("adc", "t2"), ("enhancement", "t1"))
     backgrounds = [
         next((shown[name] for name in names if name in shown), None) for names in choices

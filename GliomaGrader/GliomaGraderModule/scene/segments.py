@@ -49,7 +49,8 @@ def roles_of(node: Any) -> dict[str, Role]:
 
 
 def drawing_of(node: Any, labels: str | None = None) -> Generator[None, None, Drawing]:
-    segmentation, world = node.GetSegmentation(), to_world(node)
+    segmentation = node.GetSegmentation()
+    world = to_world(node)
     if not segmentation.ContainsRepresentation(_LABELMAP):
         segmentation = slicer.vtkSegmentation()
         segmentation.DeepCopy(node.GetSegmentation())
@@ -169,7 +170,8 @@ def _voxels(segment: Any, world: Any) -> tuple[Grid, Mask] | None:
     )
     if not (mask := values == segment.GetLabelValue()).any():
         return None
-    matrix, box = vtk.vtkMatrix4x4(), bounding_box(mask)
+    matrix = vtk.vtkMatrix4x4()
+    box = bounding_box(mask)
     labelmap.GetImageToWorldMatrix(matrix)
     first = labelmap.GetExtent()[4::-2]
     placed = tuple(slice(part.start + n, part.stop + n) for part, n in zip(box, first, strict=True))

@@ -21,7 +21,8 @@ from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_w
 from GliomaGraderModule.worker.frames import Frames
 
 _ACQUISITION = "GliomaGrader.Acquisition"
-_LABELS, _LABEL_KIND = "MultiVolume.FrameLabels", "MultiVolume.FrameIdentifyingDICOMTagName"
+_LABELS = "MultiVolume.FrameLabels"
+_LABEL_KIND = "MultiVolume.FrameIdentifyingDICOMTagName"
 
 
 def frames_of(node: Any) -> Frames:
@@ -132,14 +133,13 @@ def _file_of(node: Any) -> Path | None:
 
 def acquisition_of(node: Any) -> Acquisition:
     acquisition = Acquisition()
+    database: Any = getattr(slicer, "dicomDatabase", None)
     if stored := node.GetAttribute(_ACQUISITION):
         fields = json.loads(bytes.fromhex(stored))
         acquisition = Acquisition(**fields | {"files": tuple(map(Path, fields["files"]))})
-    elif (uids := node.GetAttribute("DICOM.instanceUIDs")) and getattr(
-        slicer, "dicomDatabase", None
-    ):
+    elif (uids := node.GetAttribute("DICOM.instanceUIDs")) and database:
         acquisition = Acquisition(
-            files=tuple(Path(slicer.dicomDatabase.fileForInstance(uid)) for uid in uids.split())
+            files=tuple(Path(database.fileForInstance(uid)) for uid in uids.split())
         )
     present = acquisition.files and acquisition.files[0].is_file()
     return acquisition if present else replace(acquisition, files=())

@@ -43,7 +43,8 @@ class Worker:
 
     def ask(self, message: Message, progress: Progress) -> Generator[bool, None, Any]:
         """Yields True while it waits."""
-        log, reply = self.folder / mailbox.PROGRESS, self.folder / mailbox.REPLY
+        log = self.folder / mailbox.PROGRESS
+        reply = self.folder / mailbox.REPLY
         log.write_bytes(b"")
         mailbox.save(self.folder / mailbox.REQUEST, (message, Path.cwd()))
         assert self.process.stdin

@@ -81,13 +81,15 @@ class Runner:
     def stop(self) -> None:
         """Cancel the job, if any, and end the worker with all that it holds."""
         self._timer.stop()
-        running, self._running = self._running, None
+        running = self._running
+        self._running = None
         if running:
             running.close()
         self.stop_worker()
 
     def stop_worker(self) -> None:
-        worker, self._worker = self._worker, None
+        worker = self._worker
+        self._worker = None
         if worker:
             worker.stop()
 

@@ -125,7 +125,8 @@ def _trained_network(pictures: Array, tissues: Array, epochs: int, seed: int) ->
     optimiser = torch.optim.AdamW(classifier.parameters(), _LEARNING_RATE, fused=True)
     steps = epochs * -(-len(pictures) // _BATCH)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.05, steps)
-    images, targets = torch.from_numpy(pictures), torch.from_numpy(tissues).float()
+    images = torch.from_numpy(pictures)
+    targets = torch.from_numpy(tissues).float()
     for _ in range(epochs):
         for batch in torch.randperm(len(images)).split(_BATCH):
             shift = torch.randint(-16, 17, (2,)).tolist()

@@ -17,7 +17,8 @@ from GliomaGraderLib.training.recipes.classifiers import varying
 
 _SUBSETS = 100
 _FEWEST_IN_SUBSET = 10  # of each class; a smaller class is drawn with replacement
-_RANKED, _REDUCED = 5, 3
+_RANKED = 5
+_REDUCED = 3
 _EXTREME = 10
 
 
@@ -42,7 +43,8 @@ def _averaged_regression(values: Array, target: Array, subsets: Array) -> Array:
 
 def _fit(rows: Rows, size: int = _REDUCED) -> Fitted:
     rows = varying(rows)
-    rng, counts = np.random.default_rng(rows.seed), np.bincount(rows.truth)
+    rng = np.random.default_rng(rows.seed)
+    counts = np.bincount(rows.truth)
     groups = [np.flatnonzero(rows.truth == number) for number in range(len(counts))]
     each = max(counts.min(), _FEWEST_IN_SUBSET)
     subsets = np.array(
@@ -64,7 +66,8 @@ def _fit(rows: Rows, size: int = _REDUCED) -> Fitted:
     logistic = LogisticRegression().fit(
         (values[:, columns] @ slopes)[:, None], rows.truth, rows.balancing_weights
     )
-    logistic.coef_, logistic.n_features_in_ = logistic.coef_ * slopes, len(columns)
+    logistic.coef_ = logistic.coef_ * slopes
+    logistic.n_features_in_ = len(columns)
     rows = rows.keeping(columns)
     return Fitted(
         rows.names, Pipeline([("scale", StandardScaler().fit(rows.values)), ("classify", logistic)])
