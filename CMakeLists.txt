@@ -19,7 +19,7 @@ file(GLOB_RECURSE library_scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE
   GliomaGraderLib/*.py)
 file(GLOB_RECURSE library_resources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   GliomaGraderLib/*.css GliomaGraderLib/*.html GliomaGraderLib/*.json GliomaGraderLib/*.onnx
-  GliomaGraderLib/*.typed Resources/Icons/*.png Resources/*.txt)
+  GliomaGraderLib/*.npz GliomaGraderLib/*.typed Resources/Icons/*.png Resources/*.txt)
 slicerMacroBuildScriptedModule(
   NAME GliomaGraderLib
   SCRIPTS ${library_scripts}

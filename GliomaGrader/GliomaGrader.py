@@ -39,8 +39,8 @@ class GliomaGrader(ScriptedLoadableModule):
             "it is not a medical device, and cannot tell a glioma from another lesion."
         )
         parent.acknowledgementText = _(
-            "The bundled models learned from UCSF-PDGM, BraTS, TCGA and IvyGAP, and are for "
-            "non-commercial research."
+            "The bundled models learned from UCSF-PDGM, BraTS, TCGA, IvyGAP and UTSW-Glioma, and "
+            "are for non-commercial research."
         )
         slicer.app.connect("startupCompleted()", _register_with_application)
 
@@ -57,7 +57,7 @@ def _register_with_application() -> None:
         uris=[],  # it is generated, not downloaded
         fileNames=[],
         thumbnailFileName=ICON,
-        customDownloader=lambda source: GliomaGraderLogic().load_demo(),
+        customDownloader=lambda source: GliomaGraderLogic().load_demo(with_mask=False),
     )
 
 
@@ -87,12 +87,13 @@ class GliomaGraderTest(ScriptedLoadableModuleTest):
     def test_demo_gives_its_known_values(self) -> None:
         from GliomaGraderLib.grading.demo import TISSUES
 
-        self.delayDisplay("Grading the synthetic study")
+        self.delayDisplay("Outlining and grading the synthetic study")
         logic = GliomaGraderLogic()
-        result = logic.grade(**logic.load_demo())
+        result = logic.grade(**logic.load_demo(with_mask=False))
         enhancing = result.regions["enhancing"]
         truth = TISSUES["enhancing"]
-        self.assertEqual(result.grade and result.grade["predicted"], 4)
+        self.assertEqual(result.grade and result.grade["conclusion"], "grade_4")
+        self.assertEqual(result.provenance["segmentation"], "automatic")
         self.assertAlmostEqual(enhancing["adc"]["median"], truth.adc, delta=10)
         self.assertAlmostEqual(enhancing["enhancement"]["relative"], truth.enhancement, delta=0.02)
         self.delayDisplay("Test passed")

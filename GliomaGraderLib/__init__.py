@@ -1,7 +1,8 @@
 """WHO grade, ADC and enhancement of adult diffuse glioma from MRI. For research use only.
 
 `grade` measures and grades one study; `batch`, `train` and `evaluate` take a cohort; `predict`
-takes a table of volumes; `adc_map` and `radiomics` are steps that are useful alone.
+takes a table of volumes; `localise` adapts a model to a site;
+`adc_map` and `radiomics` are steps that are useful alone.
 
 >>> result = GliomaGraderLib.grade("study", age=54)
 """
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from GliomaGraderLib.core.result import Result
     from GliomaGraderLib.features.standard import radiomics
     from GliomaGraderLib.grading.job import grade
+    from GliomaGraderLib.models.localisation import localise
     from GliomaGraderLib.preprocessing.diffusion import adc_map
     from GliomaGraderLib.training.evaluate import evaluate
     from GliomaGraderLib.training.train import train
@@ -30,6 +32,7 @@ __all__ = [
     "batch",
     "evaluate",
     "grade",
+    "localise",
     "predict",
     "radiomics",
     "train",
@@ -43,6 +46,7 @@ _HOMES = {
     "batch": "cohort.batch",
     "evaluate": "training.evaluate",
     "grade": "grading.job",
+    "localise": "models.localisation",
     "predict": "cohort.table_prediction",
     "radiomics": "features.standard",
     "train": "training.train",

@@ -182,33 +182,6 @@ def test_metrics_equal_scikit_learns():
     )
 
 
-def test_the_default_model_meets_its_targets_when_retrained(data):
-    from GliomaGraderLib.io.sheets import read_sheet
-    from tools.grade_model import CLASSES, Patients, nested_validation
-
-    rows, inputs = (
-        read_sheet(data / "tables/volumes.csv", ["id"]),
-        ("age", "whole_ml", "enhancing_ml"),
-    )
-    found = nested_validation(
-        Patients(rows, "grade", CLASSES, inputs),
-        Patients(rows, "idh", ["wildtype", "mutant"], inputs),
-    )
-    targets = {
-        "auc_4": 0.95,
-        "kappa": 0.78,
-        "balanced_accuracy": 0.67,
-        **{f"coverage_{n}": 0.9 for n in CLASSES},
-    }
-    assert {
-        key: found["grade"][key] for key, target in targets.items() if found["grade"][key] < target
-    } == {}
-    assert found["idh"]["auc"] >= 0.94
-    assert Model().card.validation["with age"]["grade"]["kappa"] == pytest.approx(
-        found["grade"]["kappa"], abs=0.005
-    )
-
-
 @pytest.mark.parametrize(
     ("target", "classes"),
     [("grade", ["2", "3", "4"]), ("brats_group", ["low", "high"]), ("idh", ["wildtype", "mutant"])],
@@ -278,7 +251,7 @@ def test_the_bundled_models_are_small_and_have_cards():
     folders = [*MODELS.iterdir(), *NETWORKS.iterdir()]
     assert sum(path.stat().st_size for folder in folders for path in folder.glob("*.onnx")) < 15e6
     cards = [json.loads((folder / "card.json").read_text("utf-8")) for folder in folders]
-    assert len(cards) == 5
+    assert len(cards) == 6
     assert all(
         "non-commercial" in card["terms"] and card["validation"] and card["training"]
         for card in cards

@@ -142,4 +142,4 @@ def test_a_small_noise_free_block_phantom(background):
     )
     assert result.regions["enhancing"]["enhancement"]["relative"] == pytest.approx(0.8)
     assert result.regions["enhancing"]["adc"]["ratio_to_white_matter"] == 1.25
-    assert result.status == "graded"
+    assert result.reason == "No brain was recognised in the T1c."

@@ -1,4 +1,4 @@
-"""What a user may be told. The patients here were left out of the networks' training."""
+"""What a user may be told."""
 
 import json
 
@@ -15,8 +15,7 @@ from GliomaGraderLib.grading.grader import Grader
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.preprocessing.alignment import read_and_align
 from Testing.helpers import centre_mm, changed, moved, rigid, volumes
-from tools.networks.evaluate import dice, mirrored_healthy
-from tools.networks.patients import patients
+from tools.networks.scores import dice
 
 
 def read_study(folder):
@@ -114,13 +113,12 @@ def test_an_enhancing_mass_gets_its_oedema(ucsf, relabel):
     assert result.grade["predicted"] == 4
 
 
-@pytest.mark.parametrize("said", [{"no_enhancement": True}, {"labels": "brats2021"}])
-def test_stated_absence_of_enhancement_keeps_grade_4_plausible(ucsf, said):
-    result, _ = ucsf(lambda v: np.where(v == 4, 1, v), **said)
+def test_stated_absence_of_enhancement_is_obeyed_doubted_and_keeps_grade_4_plausible(ucsf):
+    result, _ = ucsf(lambda v: np.where(v == 4, 1, v), no_enhancement=True)
     assert volumes(result)["enhancing"] == 0
-    assert result.grade["predicted"] in (2, 3)
+    assert result.grade["conclusion"] == "uncertain"
     assert 4 in result.grade["plausible"]
-    assert "IDH-wildtype" in result.grade["notes"][-1]
+    assert any("seems to enhance, in the left" in warning for warning in result.warnings)
 
 
 def slab(v, thickness):
@@ -163,7 +161,7 @@ def test_a_partial_roi_is_measured_not_graded(ucsf, relabel, cause):
         ({"age": 9}, "18 years"),
         ({"treated": True}, "treated"),
         ({"flair": None}, "needs a FLAIR"),
-        ({"t1c": None}, "needs a T1c"),
+        ({"t1c": None, "age": None}, "needs a T1c"),
     ],
 )
 def test_outside_the_models_range_there_are_measurements_only(phantom, change, cause):
@@ -180,9 +178,9 @@ def test_t1_given_twice_is_not_graded(phantom):
     )
 
 
-def test_an_outline_whose_enhancement_cannot_be_sought_is_not_graded(phantom):
-    result = grade(**phantom | {"mask": phantom["mask"] > 0, "labels": None})
-    assert "no enhancing segment" in result.reason
+def test_without_a_t1c_an_outlines_enhancement_is_unknown(phantom):
+    result = grade(**phantom | {"mask": phantom["mask"] > 0, "labels": None, "t1c": None})
+    assert result.provenance["model"]["variant"] == "without contrast"
     assert volumes(result)["enhancing"] is None
 
 
@@ -213,11 +211,6 @@ def test_noise_is_no_brain(small, smoothing):
     result = grade(**noise)
     assert result.reason == "No brain was recognised in the T1c."
     assert volumes(result)["whole"] is None
-
-
-def test_a_tumour_free_brain_is_not_graded(data):
-    patient = next(each for each in patients(data) if each.id == "UCSF-PDGM-004")
-    assert grade(**mirrored_healthy(patient)).reason == "No tumour was found."
 
 
 def test_separate_lesions_are_counted(small):

@@ -37,9 +37,10 @@ def main() -> None:
         f"The cohort is small: {counts['LGG']} LGG and {counts['HGG']} HGG.",
         "Site is tied to grade: 11 of the LGG come from one site, so its figures may "
         "reflect the scanner.",
-        "It does not use ADC, because no labelled ADC cohort was available.",
+        "It does not use ADC, because no graded cohort with ADC images was available.",
     ]
-    write_files(WEIGHTS / "gg-cad", {CARD: replace(card, caveats=caveats), "full.onnx": graph})
+    card = replace(card, caveats=caveats, grade_4_class="HGG")
+    write_files(WEIGHTS / "gg-cad", {CARD: card, "full.onnx": graph})
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from GliomaGraderLib.models.card import Limits, ModelCard
 
-# Those of the training patients.
-LIMITS = Limits(youngest_years=18, untreated_only=True, whole_ml=(0.9, 500))
+# Those of the training patients, who were untreated adults.
+LIMITS = Limits(whole_ml=(0.9, 500))
 
 
 def as_bundled(card: ModelCard, name: str, *, data: str) -> ModelCard:
@@ -14,7 +14,7 @@ def as_bundled(card: ModelCard, name: str, *, data: str) -> ModelCard:
     return replace(
         card,
         name=name,
-        version="1",
+        version="2",
         limits=LIMITS,
         training=replace(card.training, data=data),
         terms="For non-commercial research only.",

@@ -11,7 +11,10 @@ NAME = "GliomaGrader"
 _SHIPPED = {
     ROOT / NAME: ("**/*.py",),
     ROOT: (
-        *(f"{NAME}Lib/**/*.{kind}" for kind in ("py", "css", "html", "json", "onnx", "typed")),
+        *(
+            f"{NAME}Lib/**/*.{kind}"
+            for kind in ("py", "css", "html", "json", "onnx", "npz", "typed")
+        ),
         "Resources/Icons/*.png",
         "Resources/*.txt",
     ),

@@ -56,8 +56,11 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
 
         return self._run(opening_folder(Path(folder)))
 
-    def load_demo(self) -> dict[str, Any]:
+    def load_demo(self, *, with_mask: bool = True) -> dict[str, Any]:
         """Load the synthetic study into the scene.
+
+        Args:
+            with_mask: Load the tumour's true outlines too.
 
         Returns:
             Its nodes and values, as keywords for `grade`.
@@ -70,7 +73,7 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         """
         from GliomaGraderModule.studies import opening_demo
 
-        return self._run(opening_demo())
+        return self._run(opening_demo(with_mask=with_mask))
 
     def segment(
         self,
@@ -92,6 +95,7 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         labels: str | None = None,
         ignore_mask: bool = False,
         no_enhancement: bool = False,
+        trust_roi: bool = False,
         interval: float | None = None,
         treated: bool = False,
         id: str | None = None,
@@ -102,7 +106,7 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         """Outline the tumour automatically.
 
         Args:
-            t1c: With `flair`, what the network needs. `t1` and `t2` help it.
+            flair: All that the network needs. `t1c` shows enhancement; `t1` and `t2` help.
             mask: Ignored, with `labels`, so that a study's keywords can be passed as they are.
 
         The keywords are those of `GliomaGraderLib.grade`, which describes each. An image or the
@@ -139,6 +143,7 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         labels: str | None = None,
         ignore_mask: bool = False,
         no_enhancement: bool = False,
+        trust_roi: bool = False,
         interval: float | None = None,
         treated: bool = False,
         id: str | None = None,
@@ -206,6 +211,7 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         labels: str | None = None,
         ignore_mask: bool = False,
         no_enhancement: bool = False,
+        trust_roi: bool = False,
         interval: float | None = None,
         treated: bool = False,
         id: str | None = None,

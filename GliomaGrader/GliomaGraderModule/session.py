@@ -45,7 +45,8 @@ class Session:
         graded: Graded = yield GradeStudy(sent, _reusable_maps(checksums), out, dicom)
         check_still_in_scene(request)
         if (mask := (yield from _with_found_parts(request, graded, checksums))) is not None:
-            request = request.changed(mask=mask)
+            request = request.changed(mask=mask, labels=None)
+            checksums.forget("labels")
             checksums.add("mask", (yield from node_checksum([mask], labels=None)))
         yield from outputs.show_maps(graded.maps, checksums.of_series, graded.result.id)
         outputs.record(graded.result)
@@ -124,15 +125,18 @@ def _with_found_parts(
     """Puts what was found into the scene. Returns the node that holds it, or None."""
     if graded.parts is None:
         return None
-    if graded.result.provenance["segmentation"] == Origin.AUTOMATIC:
+    origin = graded.result.provenance["segmentation"]
+    if origin == Origin.AUTOMATIC:
         return segments.add_automatic(graded.parts, state.reference_node(request))
     drawn: Any = request.options.mask
-    if request.options.labels or not (
-        state.is_node(drawn) and drawn.IsA("vtkMRMLSegmentationNode")
-    ):
-        return None
-    if checksums.of("mask") != (yield from node_checksum([drawn], labels=None)):
+    labels = request.options.labels
+    if state.is_node(drawn) and checksums.of("mask") != (yield from node_checksum([drawn], labels)):
         return None  # it was edited while the worker ran
+    if origin == Origin.CORRECTED:
+        state.hide_mask()
+        return segments.add_corrected(graded.parts, state.reference_node(request), drawn)
+    if labels or not isinstance(drawn, slicer.vtkMRMLSegmentationNode):
+        return None
     segments.add_found(drawn, graded.parts)
     return drawn
 

@@ -10,7 +10,7 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.sources import DicomFiles, Volume
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES
-from GliomaGraderLib.grading.demo import synthetic_study
+from GliomaGraderLib.grading.demo import synthetic_study, without_mask
 from GliomaGraderLib.io import series_names
 from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Proposal
@@ -71,8 +71,8 @@ def propose_from_scene() -> dict[str, Any]:
     return _shown(_adopted(proposal, []))
 
 
-def opening_demo() -> Job[dict[str, Any]]:
-    keywords = synthetic_study()
+def opening_demo(*, with_mask: bool) -> Job[dict[str, Any]]:
+    keywords = synthetic_study() if with_mask else without_mask(synthetic_study())
     for kind in ("t1", "t1c", "flair", "dwi"):
         images = keywords[kind] if kind == "dwi" else [keywords[kind]]
         frames = Frames.of(
@@ -81,9 +81,9 @@ def opening_demo() -> Job[dict[str, Any]]:
         keywords[kind] = yield from volume_nodes.add_frames(
             frames, f"Synthetic {SERIES_TITLES[kind]}"
         )
-    keywords["mask"] = segments.add_drawing(
-        read_drawing(keywords["mask"], keywords.pop("labels")), keywords["t1c"]
-    )
+    if with_mask:
+        drawing = read_drawing(keywords["mask"], keywords.pop("labels"))
+        keywords["mask"] = segments.add_drawing(drawing, keywords["t1c"])
     state.store("proposal", ["This study is synthetic, not a patient."])
     return _shown(keywords)
 

@@ -55,7 +55,15 @@ def parser() -> ArgumentParser:
     )
     predict.add_argument("table", type=Path, metavar="TABLE.csv")
     predict.add_argument("--model", metavar="P", help="a trained model's folder")
+    localise = command("localise", "copy a model, with a site's own shares of the grades", "DIR")
+    localise.add_argument("shares", type=_share, nargs="+", metavar="CLASS=SHARE", help="as 4=55")
+    localise.add_argument("--model", metavar="P", help=_MODEL)
     return root
+
+
+def _share(text: str) -> tuple[str, float]:
+    label, _, share = text.rpartition("=")
+    return label, float(share.removesuffix("%"))
 
 
 def _grade(grade: ArgumentParser) -> None:
@@ -70,7 +78,7 @@ def _grade(grade: ArgumentParser) -> None:
     add("--frame-times", type=float, nargs="+", metavar="SECONDS", help="one a frame, or the step")
     add("--interval", type=float, metavar="SECONDS", help="from the T1 to the T1c")
     add("--no-registration", action="store_true", help="take the headers' positions as right")
-    add("--trust-series", action="store_true", help="skip the check of which series is which")
+    add("--trust-series", action="store_true", help="grade even if the checks of the series fail")
     add = grade.add_argument_group("regions").add_argument
     add("--mask", type=Path, metavar="P", help="default: the folder's mask, else automatic")
     add(
@@ -80,6 +88,7 @@ def _grade(grade: ArgumentParser) -> None:
     )
     add("--ignore-mask", action="store_true", help="segment even if the folder holds a mask")
     add("--no-enhancement", action="store_true", help="the tumour does not enhance")
+    add("--trust-roi", action="store_true", help="grade even if the checks of the ROI fail")
     add = grade.add_argument_group("patient and output").add_argument
     add("--id", metavar="LABEL", help="heads the report (default: a neutral code)")
     add("--age", type=float, metavar="YEARS")

@@ -50,9 +50,9 @@ def _grade(**options: Any) -> int:
 
 
 def _demo(out: Path) -> int:
-    from GliomaGraderLib.grading.demo import synthetic_study
+    from GliomaGraderLib.grading.demo import synthetic_study, without_mask
 
-    return _grade(out=out, **synthetic_study())
+    return _grade(out=out, **without_mask(synthetic_study()))
 
 
 def _adc(dwi: list[Path], b_values: list[float] | None, out: Path) -> int:
@@ -101,6 +101,11 @@ def _predict(table: Path, model: str | None, out: Path) -> int:
     return 0
 
 
+def _localise(shares: list[tuple[str, float]], model: str | None, out: Path) -> int:
+    print(f"Grade with --model {library.localise(dict(shares), model=model, out=out)}")
+    return 0
+
+
 _COMMANDS: dict[str, Callable[..., int]] = {
     "grade": _grade,
     "demo": _demo,
@@ -110,6 +115,7 @@ _COMMANDS: dict[str, Callable[..., int]] = {
     "train": _train,
     "evaluate": _evaluate,
     "predict": _predict,
+    "localise": _localise,
 }
 
 

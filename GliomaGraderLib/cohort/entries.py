@@ -12,7 +12,14 @@ from GliomaGraderLib.io.b_values import parse_numbers
 from GliomaGraderLib.io.sheets import Row, read_sheet
 
 _PATHS = ("folder", "t1", "t1c", "t2", "flair", "adc", "dynamic", "mask")
-_FLAGS = ("treated", "no_enhancement", "ignore_mask", "no_registration", "trust_series")
+_FLAGS = (
+    "treated",
+    "no_enhancement",
+    "ignore_mask",
+    "no_registration",
+    "trust_series",
+    "trust_roi",
+)
 COLUMNS = ("id", *_PATHS, "dwi", "b_values", "interval", "labels", "age", "sex", *_FLAGS)
 _SEXES = {"f": "F", "female": "F", "w": "F", "m": "M", "male": "M"}
 

@@ -16,7 +16,7 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Request, Workers
 from GliomaGraderLib.core.vocabulary import Progress
 from GliomaGraderLib.features.catalogue import feature_set
-from GliomaGraderLib.features.feature_set import Sample, Settings
+from GliomaGraderLib.features.feature_set import Sample, Settings, one_row
 from GliomaGraderLib.grading.examination import examine
 from GliomaGraderLib.io.paths import check_writable, staged
 
@@ -79,4 +79,6 @@ def _loaded(path: Path) -> Sample:
 def _measured(features: str, settings: Settings, entry: Entry) -> Sample:
     chosen = feature_set(features)
     case = examine(Request.from_keywords(entry.keywords)).case_for(chosen)
-    return chosen.sample(case, settings)
+    sample = chosen.sample(case, settings)
+    # Whatever its features, a model's limits need each patient's age, which may come from tags.
+    return Sample(sample.columns, sample.arrays | one_row({"age": case.age_years}))

@@ -12,15 +12,17 @@ from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.options import check_age
 from GliomaGraderLib.core.sources import PathLike
 from GliomaGraderLib.core.vocabulary import Status
-from GliomaGraderLib.features.volume_terms import VOLUME_TERMS
+from GliomaGraderLib.features.volume_terms import measured_inputs
 from GliomaGraderLib.io.paths import write_text
 from GliomaGraderLib.io.sheets import Row, column_key, csv_text, read_sheet
 from GliomaGraderLib.models.assessment import assess
-from GliomaGraderLib.models.card import Variant
+from GliomaGraderLib.models.card import ModelCard
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.rows import prediction_columns, prediction_row
 
 _ROUNDING_ALLOWANCE = 1.001  # the two volumes of a tumour that enhances throughout may be rounded
+_ADC_RATIOS = ("adc_median_ratio", "adc_p10_ratio")
+_PLAUSIBLE_RATIO = (0.1, 6)  # free water has about 4 times the brain's ADC
 
 
 def predict(
@@ -30,7 +32,8 @@ def predict(
 
     Args:
         table: A CSV or Excel sheet with `id` and the model's inputs. For the default model these
-            are `whole_ml`, `enhancing_ml` and, if it is known, `age`.
+            are `whole_ml`, `enhancing_ml` and, if it is known, `age`; or without contrast
+            `whole_ml`, `age`, `adc_median_ratio` and `adc_p10_ratio`.
         model: A trained model's folder. By default, the bundled grade model.
         out: A CSV file for the rows.
 
@@ -49,13 +52,13 @@ def predict(
     card = chosen.card
     if card.names_tissues:
         raise InputError(f"The model {model} needs images, not a table.")
-    rows = read_sheet(Path(table), ["id", *map(column_key, _columns(card.variants[0]))])
-    needed = ["id", *_columns(card.variants[-1])]
-    if absent := [name for name in needed if column_key(name) not in rows[0].cells]:
+    rows = read_sheet(Path(table), ["id", *map(column_key, _columns(card))])
+    present = [name for name in ("id", *_columns(card)) if column_key(name) in rows[0].cells]
+    if absent := ["id"] * ("id" not in present) + chosen.lacking(present):
         raise InputError(f"{table} has no {absent[0]} column, which the model needs.")
     predictions = [predict_row(chosen, row).row for row in rows]
     if out is not None:
-        first_columns = ["id", *prediction_columns(card.classes), "plausible"]
+        first_columns = ["id", *prediction_columns(card.classes), "plausible", "conclusion"]
         write_text(Path(out), csv_text(predictions, first_columns))
     return predictions
 
@@ -63,14 +66,13 @@ def predict(
 def predict_row(model: Model, row: Row) -> Outcome:
     card = model.card
     name = row.cells.get("id", "")
-    table = row_table(row, _columns(card.variants[0]))
+    table = row_table(row, _columns(card))
     values = {column: float(cells[0]) for column, cells in table.items()}
     reason = card.limits.exceeded(
         values.get("age"), values.get("whole_ml"), treated=row.flag("treated")
     )
     if reason or (variant := model.variant_for(table)) is None:
-        absent = [column for column in _columns(card.variants[-1]) if column not in table]
-        reason = reason or f"{absent[0]} is missing."
+        reason = reason or f"{model.lacking(table)[0]} is missing."
         return Outcome({"id": name, "grade": None, "status": Status.NOT_GRADED, "reason": reason})
     grade, idh = assess(model, variant, table)
     cells = {"id": name, **prediction_row(grade, idh), "status": Status.GRADED, "reason": None}
@@ -87,10 +89,11 @@ def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
     whole_ml = values.get("whole_ml", np.inf)
     if not 0 <= enhancing_ml <= whole_ml * _ROUNDING_ALLOWANCE:
         raise InputError(f"In {row.where}, enhancing_ml must lie between 0 and whole_ml.")
+    for name in _ADC_RATIOS:
+        if not _PLAUSIBLE_RATIO[0] < values.get(name, 1) < _PLAUSIBLE_RATIO[1]:
+            raise InputError(f"In {row.where}, {name} is no ratio to the opposite hemisphere.")
     return {name: np.array([value]) for name, value in values.items()}
 
 
-def _columns(variant: Variant) -> list[str]:
-    """Its inputs as a table holds them: the two volumes in place of the terms made from them."""
-    raw = [name for name in variant.inputs if name not in VOLUME_TERMS]
-    return raw if raw == variant.inputs else [*raw, "whole_ml", "enhancing_ml"]
+def _columns(card: ModelCard) -> list[str]:
+    return measured_inputs(name for variant in card.variants for name in variant.inputs)

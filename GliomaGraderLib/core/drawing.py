@@ -28,8 +28,10 @@ class Drawing:
     segments: Sequence[Segment]
     reading: str = "segment names"  # how the roles were decided
     names_enhancement: bool = False  # a named scheme: no enhancing label means no enhancement
-    began_complete: bool = False  # as our own full segmentation, so it is taken as it stands
-    guessed: bool = False
+    began_complete: bool = (
+        False  # as our own full segmentation, so its lack of enhancement is meant
+    )
+    guessed: bool = False  # the roles were inferred from label values
     warnings: tuple[str, ...] = ()
 
     def tight(self) -> "Drawing":

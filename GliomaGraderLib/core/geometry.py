@@ -145,6 +145,11 @@ def labelled_parts(mask: Array) -> tuple[Array, Array]:
     return parts, np.bincount(parts[parts > 0], minlength=1)
 
 
+def without_specks(mask: Mask, grid: Grid, smallest_ml: float) -> Mask:
+    parts, counts = labelled_parts(mask)
+    return np.asarray((counts * grid.voxel_ml >= smallest_ml)[parts])
+
+
 def upright(image: sitk.Image) -> sitk.Image:
     """The same voxels, flipped and permuted so that the axes run left, posterior, superior."""
     code = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(image.GetDirection())

@@ -46,3 +46,13 @@ class Measurements(TypedDict):
     diameters: Diameters
     adc: AdcStatistics
     enhancement: Enhancement
+
+
+class Findings(TypedDict):
+    """Of the tumour as a whole."""
+
+    main_lobe: str | None
+    lobes: dict[str, float] | None  # the tumour's share in each
+    adc_median_ratio: float | None  # over the opposite hemisphere
+    adc_p10_ratio: float | None
+    disputed_centre_mm: list[float] | None  # LPS; where the images disagree about enhancement

@@ -64,6 +64,7 @@ class Options:
     labels: str | None = None
     ignore_mask: bool = False  # segment automatically even if the folder holds a mask
     no_enhancement: bool = False
+    trust_roi: bool = False
     interval: float | None = None  # seconds from the T1 to the T1c
     treated: bool = False
     id: str | None = None

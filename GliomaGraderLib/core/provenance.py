@@ -86,3 +86,5 @@ class Provenance(TypedDict):
     no_enhancement: bool
     treated: bool
     trust_series: bool
+    trust_roi: NotRequired[bool]
+    overridden_checks: NotRequired[list[str]]  # the reason that each gave against a grade

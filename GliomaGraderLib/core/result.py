@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.measurements import Findings, Measurements
 from GliomaGraderLib.core.provenance import Provenance
-from GliomaGraderLib.core.vocabulary import Status
+from GliomaGraderLib.core.vocabulary import Conclusion, Status
 
 FORMAT = 1
 
@@ -21,16 +21,29 @@ class Driver(TypedDict):
     effect: float  # in classes: the expected class, less that with a typical value here
 
 
+class TrackRecord(TypedDict):
+    """The unseen patients who got one conclusion."""
+
+    patients: int
+    grade_4: int
+    where: str
+
+
 class Grade(TypedDict):
+    """Results of release 0.1.0 lack what is not required."""
+
+    conclusion: NotRequired[Conclusion | None]  # None from a model that knows no grade 4
     predicted: int | str
     probabilities: dict[str, float]
     plausible: list[int | str]
+    track_record: NotRequired[TrackRecord | None]
     drivers: list[Driver]
     notes: list[str]
 
 
 class Idh(TypedDict):
     mutant_probability: float
+    by_age_alone: NotRequired[float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +54,10 @@ class Result:
         id: The case's label.
         status: `"graded"` or `"not_graded"`.
         reason: Why there is no grade.
-        grade: `predicted`, `probabilities`, `plausible`, `drivers` and `notes`.
+        grade: `conclusion`, `predicted`, `probabilities`, `plausible`, `track_record`, `drivers`
+            and `notes`.
         idh: `mutant_probability`, from the default model only.
+        findings: The lobes and the ADC ratios; None if there is no tumour.
         regions: The measurements of `whole`, `core`, `solid` and `enhancing`.
         other_regions: The same for each extra segment, by its name.
         tissues: One row a slice, from a `cnn-svm` model.
@@ -59,11 +74,17 @@ class Result:
     reason: str | None
     grade: Grade | None
     idh: Idh | None
+    findings: Findings | None = None
     regions: dict[str, Measurements]
     other_regions: dict[str, Measurements] = field(default_factory=dict)
     tissues: list[dict[str, float]] | None = None
     warnings: list[str] = field(default_factory=list)
     provenance: Provenance
+
+    @property
+    def disputed_centre_mm(self) -> list[float] | None:
+        """Where the images disagree with the outline about enhancement, in LPS."""
+        return self.findings["disputed_centre_mm"] if self.findings else None
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `result.json`."""

@@ -67,12 +67,21 @@ class Status(Term):
         return self.replace("_", " ")
 
 
+class Conclusion(Term):
+    """What the headline says."""
+
+    GRADE_4 = "grade_4"
+    LOWER_GRADE = "lower_grade"
+    UNCERTAIN = "uncertain"
+
+
 class Origin(Term):
     """Who outlined the tumour."""
 
     AUTOMATIC = "automatic"
     DRAWN = "drawn"
     COMPLETED = "drawn, with parts found automatically"
+    CORRECTED = "drawn, with the roles of its parts corrected from the images"
 
 
 class Role(Term):
@@ -106,6 +115,7 @@ COLOURS = {
 # Segment tags, which Slicer keeps in scenes and in .seg.nrrd files.
 ROLE_TAG = "GliomaGrader.Role"
 COMPLETE_TAG = "GliomaGrader.Made"  # part of our own complete segmentation
+GUESSED_TAG = "GliomaGrader.Guessed"  # its role was inferred from its label value
 FOUND_TAG = "GliomaGrader.Found"  # added by us to the user's segmentation
 
 

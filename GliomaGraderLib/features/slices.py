@@ -25,7 +25,8 @@ def _measure(case: Case, settings: Settings) -> Sample:
     origin_mm = (low + high) / 2 - (size - 1) * spacing_mm / 2
     grid = Grid(tuple(size.tolist()), tuple(spacing_mm.tolist()), tuple(origin_mm.tolist()))
     working = (
-        inputs.compressed(aligned.standard(name)) * aligned.working_brain for name in CHANNELS
+        inputs.compressed(aligned.scaled(name).standard()) * aligned.working_brain
+        for name in CHANNELS
     )
     pictures = np.stack([resample(aligned.working_grid.image(each), grid) for each in working], 1)
     labels = regridded(case.segmentation.labels, case.segmentation.grid, grid)

@@ -2,48 +2,67 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import Array, Mask, regridded
+from GliomaGraderLib.core.geometry import Mask, regridded
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.core.options import Options, Request
 from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Progress, Role, silent
 from GliomaGraderLib.features.feature_set import FeatureSet
-from GliomaGraderLib.grading import checks
+from GliomaGraderLib.grading.gate import Needs, Submission, Verdict, verdict_on
 from GliomaGraderLib.grading.patient_facts import PatientFacts, patient_facts
-from GliomaGraderLib.measurements.case import Case
-from GliomaGraderLib.measurements.regions import Sampler, tumour_regions
-from GliomaGraderLib.networks.tumour import TumourMap, find_tumour
+from GliomaGraderLib.measurements.case import Case, measured_case
+from GliomaGraderLib.measurements.regions import Sampler
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy, read_and_align
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter, WhiteMatterFinder
-from GliomaGraderLib.segmentation import completion
+from GliomaGraderLib.segmentation.automatic import automatic
+from GliomaGraderLib.segmentation.completion import completed
+from GliomaGraderLib.segmentation.dispute import Dispute, dispute_over
+from GliomaGraderLib.segmentation.evidence import Evidence
 from GliomaGraderLib.segmentation.parts import Segmentation
 from GliomaGraderLib.segmentation.placement import drawing_for
+
+_NONE_FOUND = (
+    "No tumour was found automatically. That does not make the scan normal: if you see a lesion, "
+    "draw an ROI around it."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Examination:
     """A study before any model has seen it."""
 
-    aligned: AlignedStudy
+    evidence: Evidence
     options: Options
     facts: PatientFacts
     drawing: Drawing | None
     case: Case | None  # None if there is no tumour to measure
+    dispute: Dispute | None
     other_regions: dict[str, Measurements]
-    obstacle: str | None  # why no model may grade it
-    network_obstacle: str | None  # why the tumour network cannot be used
 
-    def case_for(self, features: FeatureSet, *, any_roi: bool = False) -> Case:
-        """A case whose features can be computed; with `any_roi`, even from a partial ROI."""
-        reason = checks.missing_series(self.aligned, features.required_series, "This method")
-        if reason or self.case is None or (self.obstacle and not any_roi):
-            raise InputError(reason or self.obstacle)
-        if reason := checks.undrawn_part(self.case, features, self.network_obstacle):
+    @property
+    def aligned(self) -> AlignedStudy:
+        return self.evidence.aligned
+
+    @property
+    def why_no_case(self) -> str:
+        if self.drawing is not None:
+            return "The mask holds no tumour segment."
+        slab = self.evidence.review.coverage_gaps.get(self.aligned.study.reference)
+        return self.evidence.network_obstacle or slab or _NONE_FOUND
+
+    def verdict(self, needs: Needs) -> Verdict:
+        if self.case is None:
+            return Verdict(self.why_no_case, ())
+        return verdict_on(Submission(self.evidence, self.case.segmentation, needs), self.options)
+
+    def case_for(self, features: FeatureSet) -> Case:
+        """The case, if these features may be computed from it."""
+        needs = Needs(features.required_series, features.needs_enhancement, "This method")
+        if (reason := self.verdict(needs).reason) or self.case is None:
             raise InputError(reason)
         return self.case
 
@@ -55,10 +74,12 @@ def examine(request: Request, progress: Progress = silent) -> Examination:
 
 
 class Examiner:
-    """Keeps the network's opinion of an aligned study, which an edited ROI does not change."""
+    """Keeps the evidence of an aligned study, which an edited ROI does not change."""
 
     def __init__(self, aligned: AlignedStudy, progress: Progress = silent) -> None:
         self.aligned = aligned
+        self.evidence = Evidence(aligned, progress)
+        self._white_matter_finder = WhiteMatterFinder(self.evidence.review)
         self._progress = progress
 
     def examine(self, options: Options) -> Examination:
@@ -69,53 +90,32 @@ class Examiner:
         white = self._white_matter(drawing, segmentation)
         other_regions = {}
         if drawing is not None and (extra := dict(_extra_segments(drawing))):
-            sampler = Sampler(self.aligned, drawing.grid, white)
+            sampler = Sampler(self.evidence, drawing.grid, white)
             other_regions = sampler.measure(extra, facts.interval_s)
-        case = None if segmentation is None else self._measured(segmentation, white, facts)
+        case = dispute = None
+        if segmentation is not None:
+            case = measured_case(
+                self.evidence, segmentation, white, facts.age_years, facts.sex, facts.interval_s
+            )
+            dispute = dispute_over(segmentation, self.evidence)
         return Examination(
-            aligned=self.aligned,
+            evidence=self.evidence,
             options=options,
             facts=facts,
             drawing=drawing,
             case=case,
+            dispute=dispute,
             other_regions=other_regions,
-            obstacle=self._obstacle(case, drawing),
-            network_obstacle=self._network_obstacle,
         )
-
-    def network_series(self) -> dict[str, Array]:
-        series = self.aligned.standard_series()
-        return {name: series[name] for name in series if checks.fit_for_network(self.aligned, name)}
-
-    @cached_property
-    def _network_obstacle(self) -> str | None:
-        return checks.network_obstacle(self.aligned)
-
-    @cached_property
-    def _tumour(self) -> TumourMap | None:
-        if self._network_obstacle:
-            return None
-        self._progress(0.55, "Finding the tumour")
-        return find_tumour(
-            self.network_series(), self.aligned.working_brain, self.aligned.working_grid
-        )
-
-    @cached_property
-    def _white_matter_finder(self) -> WhiteMatterFinder:
-        return WhiteMatterFinder(self.aligned)
 
     def _segmentation(
         self, drawing: Drawing | None, *, no_enhancement: bool
     ) -> Segmentation | None:
         if drawing is None:
-            if self._tumour is None:
-                return None
-            grid = self.aligned.reference_grid
-            return completion.automatic(self._tumour, grid, no_enhancement=no_enhancement)
+            return automatic(self.evidence, no_enhancement=no_enhancement)
         if not drawing.union(*TUMOUR_ROLES).any():
             return None
-        found = None if drawing.began_complete else self._tumour
-        return completion.completed(drawing, found, no_enhancement=no_enhancement)
+        return completed(drawing, self.evidence, no_enhancement=no_enhancement)
 
     def _white_matter(
         self, drawing: Drawing | None, segmentation: Segmentation | None
@@ -125,30 +125,7 @@ class Examiner:
             return finder.drawn(reference, drawing.grid)
         if segmentation is None:
             return finder.find(np.zeros(finder.grid.shape, bool))
-        return finder.find(regridded(segmentation.labels > 0, segmentation.grid, finder.grid))
-
-    def _measured(
-        self, segmentation: Segmentation, white: WhiteMatter, facts: PatientFacts
-    ) -> Case:
-        sampler = Sampler(self.aligned, segmentation.grid, white)
-        masks = tumour_regions(segmentation, sampler)
-        return Case(
-            aligned=self.aligned,
-            segmentation=segmentation,
-            masks=masks,
-            regions=sampler.measure(masks, facts.interval_s),
-            white_matter=white,
-            age_years=facts.age_years,
-            sex=facts.sex,
-            interval_s=facts.interval_s,
-        )
-
-    def _obstacle(self, case: Case | None, drawing: Drawing | None) -> str | None:
-        if case is not None:
-            return checks.confused_series(self.aligned) or checks.roi_obstacle(case)
-        if drawing is not None:
-            return "The mask holds no tumour segment."
-        return self._network_obstacle or "No tumour was found."
+        return finder.find(regridded(segmentation.outline, segmentation.grid, finder.grid))
 
 
 def _extra_segments(drawing: Drawing) -> Iterator[tuple[str, Mask]]:

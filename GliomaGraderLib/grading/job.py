@@ -33,6 +33,7 @@ def grade(
     labels: str | None = None,
     ignore_mask: bool = False,
     no_enhancement: bool = False,
+    trust_roi: bool = False,
     interval: float | None = None,
     treated: bool = False,
     id: str | None = None,
@@ -50,7 +51,7 @@ def grade(
     Args:
         folder: A study folder, in which the series are found. A named series overrides it.
         t1: The T1 before contrast agent, which enhancement needs.
-        t1c: The T1 after contrast agent. The default model needs it.
+        t1c: The T1 after contrast agent. The default model needs it, or else ADC and the age.
         t2: The T2.
         flair: The FLAIR. The default model needs it.
         dwi: A 4D diffusion image, or a list of volumes.
@@ -60,11 +61,12 @@ def grade(
         dynamic: A dynamic contrast series.
         frame_times: Its times in seconds: one for each frame, or the one step between frames.
         no_registration: Take the headers' positions as right.
-        trust_series: Skip the check of which series is which.
+        trust_series: Grade even if the checks of the series fail.
         mask: Your own regions. By default the folder's mask, or else automatic ones.
         labels: What the mask's values mean, such as "brats2021" or "enhancing=3,oedema=2".
         ignore_mask: Segment automatically even if the folder holds a mask.
         no_enhancement: State that the tumour does not enhance.
+        trust_roi: Grade even if the checks of the ROI against the images fail.
         interval: Seconds from the T1 to the T1c. By default, from the DICOM tags.
         treated: The tumour has been operated on or otherwise treated.
         id: The label that heads the report. By default, a neutral code.

@@ -1,5 +1,6 @@
 """Recording what went into a result."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from GliomaGraderLib.core.drawing import Drawing
@@ -24,7 +25,7 @@ from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
 T = TypeVar("T")
 
 
-def provenance_of(examination: Examination, model: Model) -> Provenance:
+def provenance_of(examination: Examination, model: Model, overridden: Sequence[str]) -> Provenance:
     aligned = examination.aligned
     options = examination.options
     facts = examination.facts
@@ -44,6 +45,8 @@ def provenance_of(examination: Examination, model: Model) -> Provenance:
         "no_enhancement": options.no_enhancement,
         "treated": options.treated,
         "trust_series": aligned.trust_series,
+        "trust_roi": options.trust_roi,
+        "overridden_checks": list(overridden),
     }
 
 

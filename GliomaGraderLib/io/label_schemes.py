@@ -17,12 +17,13 @@ SCHEMES: dict[str, dict[int, Role]] = {
 }
 
 _ENHANCES = r"(enhanc|anreicher|aufnehm|rehauss|realc|realz|captan|contrast|kontrast)"
+_WITHOUT = r"(non|no|not|un|without|pre|nicht|ohne|kein\w*|sans|sin|sem|nao|senza)"
 # In order: the first that matches decides. English, German, French, Spanish, Italian, Portuguese.
 _NAMES = (
     (Role.REFERENCE, r"nawm|white matter|referen|contralat|\bnormal"),
     (Role.OTHER, r"hot ?spot|cavity|resect|ventric|vessel|biops|brain$|^brain mask"),
     (Role.OEDEMA, r"edem|odem|flair|peritum|^(ed|snfh)$"),
-    (_CORE, rf"\b(non|no|not|un|nicht|sin|nao|sans|without) ?(km ?)?{_ENHANCES}"),
+    (_CORE, rf"\b{_WITHOUT} ?((km|gd|prise de) ?)?{_ENHANCES}"),
     (_CORE, r"ne[ck]ro|[cz]yst|^(ncr|net|netc|ncr net)$"),
     (Role.ENHANCING, rf"{_ENHANCES}|^(et|ce|cet)$"),
     (_CORE, r"core|kern\b|^tc$"),

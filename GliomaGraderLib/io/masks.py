@@ -19,6 +19,7 @@ from GliomaGraderLib.core.vocabulary import (
     COLOURS,
     COMPLETE_TAG,
     FOUND_TAG,
+    GUESSED_TAG,
     LABELS,
     ROLE_TAG,
     ROLE_TITLES,
@@ -63,8 +64,14 @@ def named_drawing(
     began_complete = any(COMPLETE_TAG in segment.tags for segment in drawn)
     # Erasing the enhancement that we found says that there is none.
     erased = any(FOUND_TAG in s.tags and s.tags.get(ROLE_TAG) == Role.ENHANCING for s in stored)
+    guessed = any(GUESSED_TAG in segment.tags for segment in drawn)
     return Drawing(
-        name, grid, segments, names_enhancement=erased, began_complete=began_complete
+        name,
+        grid,
+        segments,
+        names_enhancement=erased,
+        began_complete=began_complete,
+        guessed=guessed,
     ).tight()
 
 

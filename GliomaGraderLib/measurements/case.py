@@ -3,19 +3,47 @@
 from dataclasses import dataclass
 
 from GliomaGraderLib.core.geometry import Mask
-from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.measurements import Findings, Measurements
+from GliomaGraderLib.measurements.findings import findings_of
+from GliomaGraderLib.measurements.regions import Sampler, tumour_regions
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
+from GliomaGraderLib.segmentation.evidence import Evidence
 from GliomaGraderLib.segmentation.parts import Segmentation
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    aligned: AlignedStudy
+    evidence: Evidence
     segmentation: Segmentation
     masks: dict[str, Mask]  # on the segmentation's grid
     regions: dict[str, Measurements]
+    findings: Findings
     white_matter: WhiteMatter
     age_years: float | None
     sex: str | None
     interval_s: float | None
+
+    @property
+    def aligned(self) -> AlignedStudy:
+        return self.evidence.aligned
+
+    def with_segmentation(self, other: Segmentation) -> "Case":
+        return measured_case(
+            self.evidence, other, self.white_matter, self.age_years, self.sex, self.interval_s
+        )
+
+
+def measured_case(
+    evidence: Evidence,
+    segmentation: Segmentation,
+    white: WhiteMatter,
+    age_years: float | None,
+    sex: str | None,
+    interval_s: float | None,
+) -> Case:
+    sampler = Sampler(evidence, segmentation.grid, white)
+    masks = tumour_regions(segmentation, sampler)
+    regions = sampler.measure(masks, interval_s)
+    findings = findings_of(segmentation, regions["whole"], evidence)
+    return Case(evidence, segmentation, masks, regions, findings, white, age_years, sex, interval_s)

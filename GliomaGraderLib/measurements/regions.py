@@ -8,11 +8,11 @@ from scipy import ndimage
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.core.vocabulary import LABELS, Role
-from GliomaGraderLib.measurements import size
+from GliomaGraderLib.measurements import location, size
 from GliomaGraderLib.measurements.adc import adc_statistics
 from GliomaGraderLib.measurements.enhancement import relative_enhancement, wash_in
-from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
+from GliomaGraderLib.segmentation.evidence import Evidence
 from GliomaGraderLib.segmentation.parts import Segmentation
 
 FLUID_ADC = 2400  # between solid tumour and free water, which has 3000
@@ -37,8 +37,9 @@ def unmeasured() -> Measurements:
 class Sampler:
     """The series on the grid of some masks."""
 
-    def __init__(self, aligned: AlignedStudy, grid: Grid, white: WhiteMatter) -> None:
-        self.aligned = aligned
+    def __init__(self, evidence: Evidence, grid: Grid, white: WhiteMatter) -> None:
+        self.aligned = aligned = evidence.aligned
+        self.anatomy = evidence.anatomy
         self.grid = grid
         self.white = white
         self.values: dict[str, Array] = {
@@ -53,7 +54,6 @@ class Sampler:
     def measure(
         self, masks: Mapping[str, Mask], interval_s: float | None
     ) -> dict[str, Measurements]:
-        brain_mm = self.aligned.brain.points_mm()
         curves = self._curves(masks)
         measured: dict[str, Measurements] = {}
         for name, mask in masks.items():
@@ -67,7 +67,7 @@ class Sampler:
             times_s = self.aligned.study.series["dynamic"].times_s if curves.get(name) else ()
             measured[name] = {
                 "volume_ml": round(int(np.count_nonzero(mask)) * self.grid.voxel_ml, 3),
-                "side": size.side(mask, self.grid, brain_mm),
+                "side": location.side(location.sample_mm(mask, self.grid), self.anatomy),
                 "lesions": size.lesion_count(mask, self.grid),
                 "diameters": size.axial_diameters(mask, self.grid),
                 "adc": adc_statistics(inside.get("adc"), self.white.levels.get("adc")),

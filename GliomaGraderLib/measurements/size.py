@@ -1,4 +1,4 @@
-"""Side, number of lesions, and the two RANO diameters."""
+"""The number of lesions, and the two RANO diameters."""
 
 import numpy as np
 from scipy import ndimage
@@ -6,11 +6,7 @@ from scipy import ndimage
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, labelled_parts
 from GliomaGraderLib.core.measurements import Diameters
 
-_ONE_SIDED_FRACTION = 0.85  # a one-sided mass pushes a little of itself over the midline
 _SMALLEST_LESION_ML = 0.3  # smaller islands are specks of the outline
-# The brain's long axis is the midline only if the brain is clearly long, and roughly faces forward.
-_LEAST_ELONGATION = 1.15  # of the variances
-_LEAST_FORWARD_COSINE = 0.8
 _DIRECTIONS = 180
 
 
@@ -51,21 +47,6 @@ def _longest_chord(points_mm: Array, strip_mm: float) -> float:
     along, across = points_mm.T
     same_strip = np.abs(along[:, None] - along) <= strip_mm / 2
     return float((np.abs(across[:, None] - across) * same_strip).max())
-
-
-def side(mask: Mask, grid: Grid, brain_mm: Array) -> str | None:
-    """The patient's left, right or both, about the brain's own long axis."""
-    if not mask.any():
-        return None
-    centre_mm = brain_mm[:, :2].mean(axis=0)
-    spreads, axes = np.linalg.eigh(np.cov(brain_mm[:, :2].T))
-    leftward = axes[:, 0] * np.sign(axes[0, 0])
-    if spreads[1] < _LEAST_ELONGATION * spreads[0] or leftward[0] < _LEAST_FORWARD_COSINE:
-        leftward = np.array([1.0, 0.0])
-    left = np.mean((grid.points_mm(np.argwhere(mask))[:, :2] - centre_mm) @ leftward > 0)
-    if max(left, 1 - left) < _ONE_SIDED_FRACTION:
-        return "both"
-    return "left" if left > 0.5 else "right"
 
 
 def lesion_count(mask: Mask, grid: Grid) -> int:

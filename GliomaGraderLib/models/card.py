@@ -11,17 +11,22 @@ import msgspec
 from msgspec import Struct
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.result import TrackRecord
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, STORED_FEATURE_SETS
 
 FORMAT = 1
 CARD = "card.json"
+ADULT_YEARS = 18
 
 
 class Limits(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The patients that a model knows. Outside them there is no grade."""
+    """The patients that a model knows. Outside them there is no grade.
 
-    youngest_years: float = 0
-    untreated_only: bool = False
+    Unless its card says otherwise, a model knows untreated adults only.
+    """
+
+    youngest_years: float = ADULT_YEARS
+    untreated_only: bool = True
     whole_ml: tuple[float, float] | None = None
 
     def exceeded(
@@ -48,9 +53,13 @@ class Variant(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     graph: str
     inputs: list[str]
+    required_series: list[str] = []  # beyond those of the card
     idh_graph: str | None = None
     idh_inputs: list[str] = []
+    idh_by_age_graph: str | None = None
     plausible_from: list[float] = []  # for each class; below it, the class is ruled out
+    track_record: dict[str, TrackRecord] = {}  # by conclusion
+    notes: list[str] = []  # said with each grade
     typical: dict[str, dict[str, float]] = {}  # by the title of each group of inputs
 
     def __post_init__(self) -> None:
@@ -75,6 +84,9 @@ class ModelCard(Struct, frozen=True, kw_only=True, omit_defaults=True):
     target: str | None = None
     software: str | None = None
     classes: list[str]
+    # How common each class is. The graphs take them as equally common, and so does a card without.
+    class_shares: list[float] | None = None
+    grade_4_class: str = "4"
     ordered: bool
     required_series: list[str]
     limits: Limits = Limits()
@@ -92,13 +104,22 @@ class ModelCard(Struct, frozen=True, kw_only=True, omit_defaults=True):
         known = self.feature_set in STORED_FEATURE_SETS
         if not (known and self.name and self.classes and self.variants):
             raise ValueError("it names no known feature set, classes or graph")
-        if not set(self.required_series) <= set(SERIES_TITLES):
+        required = [*self.required_series, *(n for v in self.variants for n in v.required_series)]
+        if not set(required) <= set(SERIES_TITLES):
             raise ValueError("it requires an unknown series")
         for variant in self.variants:
             if not self.names_tissues and len(variant.plausible_from) != len(self.classes):
                 raise ValueError("a variant lacks a threshold for each class")
             if variant.idh_graph and self.wildtype_keeps_grade_4_from is None:
                 raise ValueError("it has an IDH graph but no wildtype_keeps_grade_4_from")
+        shares = self.class_shares
+        if shares is not None and (len(shares) != len(self.classes) or not min(shares) > 0):
+            raise ValueError("its class_shares are not one positive number for each class")
+
+    @property
+    def concludes(self) -> bool:
+        """Whether its highest class is grade 4, which a conclusion is about."""
+        return self.classes[-1] == self.grade_4_class
 
     @property
     def names_tissues(self) -> bool:
@@ -107,12 +128,20 @@ class ModelCard(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def graphs(self) -> list[str]:
-        names = (name for each in self.variants for name in (each.graph, each.idh_graph))
+        names = (
+            name
+            for each in self.variants
+            for name in (each.graph, each.idh_graph, each.idh_by_age_graph)
+        )
         return sorted(set(filter(None, names)))
 
 
 class _Header(Struct):
     format: int
+
+
+def card_bytes(card: ModelCard) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(card), indent=1) + b"\n"
 
 
 def parse_card(text: bytes, folder: Path) -> ModelCard:

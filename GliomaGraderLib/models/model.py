@@ -1,7 +1,7 @@
 """A model: a folder with a JSON card and ONNX graphs. Nothing in it is executed or unpickled."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.sources import PathLike
 from GliomaGraderLib.core.vocabulary import BUNDLED_MODELS
+from GliomaGraderLib.features.volume_terms import measured_inputs
 from GliomaGraderLib.models.card import CARD, Variant, parse_card
-from GliomaGraderLib.models.table import Table, known_columns, matrix, mean_probabilities
+from GliomaGraderLib.models.table import Table, at_shares, known_columns, matrix, mean_probabilities
 from GliomaGraderLib.networks.runtime import open_graph
 
 WEIGHTS = Path(__file__).with_name("weights")
@@ -22,8 +23,8 @@ class Model:
         self.folder = _folder_of(source)
         text = self._read(CARD)
         self.card = parse_card(text, self.folder)
-        self._content = {name: self._read(name) for name in self.card.graphs}
-        self.hash = hashlib.sha256(b"".join([text, *self._content.values()])).hexdigest()
+        self.graphs = {name: self._read(name) for name in self.card.graphs}
+        self.hash = hashlib.sha256(b"".join([text, *self.graphs.values()])).hexdigest()
         self._opened: dict[str, Any] = {}
 
     def variant_for(self, table: Table) -> Variant | None:
@@ -31,10 +32,14 @@ class Model:
         known = set(known_columns(table))
         return next((each for each in self.card.variants if known.issuperset(each.inputs)), None)
 
-    def lacking(self, table: Table) -> list[str]:
-        """The inputs that even the least demanding variant would still need."""
-        known = set(known_columns(table))
-        return [name for name in self.card.variants[-1].inputs if name not in known]
+    def lacking(self, known: Collection[str]) -> list[str]:
+        """The measurements that are still needed, by the variant that needs the fewest."""
+        needed = (measured_inputs(variant.inputs) for variant in self.card.variants)
+        return min(([name for name in each if name not in known] for each in needed), key=len)
+
+    def class_probabilities(self, variant: Variant, table: Table) -> Array:
+        equal = self.probabilities(variant.graph, variant.inputs, table)
+        return equal if self.card.class_shares is None else at_shares(equal, self.card.class_shares)
 
     def probabilities(self, graph: str, inputs: Sequence[str], table: Table) -> Array:
         return mean_probabilities(self.run(graph, matrix(table, inputs)))
@@ -42,7 +47,7 @@ class Model:
     def run(self, graph: str, inputs: Array) -> Array:
         try:
             if graph not in self._opened:
-                self._opened[graph] = open_graph(self._content[graph])
+                self._opened[graph] = open_graph(self.graphs[graph])
             output: Array = self._opened[graph].run(["probabilities"], {"inputs": inputs})[0]
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.features.volume_terms import derived_columns
 
 Table: TypeAlias = Mapping[str, Array]  # one row for a patient, or one for each slice
+IS_GRADE_4 = "is_grade_4"  # an input of IDH graphs, which are run once with 0 and once with 1
 
 
 def matrix(table: Table, names: Sequence[str]) -> Array:
@@ -25,3 +27,9 @@ def mean_probabilities(of_rows: Array) -> Array:
     """A patient's probabilities, from those of each of the table's rows."""
     mean = of_rows.mean(axis=0, dtype=float)
     return np.asarray(mean / mean.sum())
+
+
+def at_shares(probabilities: Array, shares: ArrayLike) -> Array:
+    """By Bayes' rule, from a graph's probabilities, which take the classes as equally common."""
+    weighted = probabilities * np.asarray(shares)
+    return np.asarray(weighted / weighted.sum())

@@ -25,9 +25,7 @@ def open_graph(content: bytes) -> Any:
 
 @lru_cache
 def network(name: str) -> Any:
-    """A bundled network by its name, or a candidate by the path of its graph."""
-    path = Path(name) if name.endswith(".onnx") else WEIGHTS / name / "network.onnx"
-    return open_graph(path.read_bytes())
+    return open_graph((WEIGHTS / name / "network.onnx").read_bytes())
 
 
 def run_network(name: str, channels: Array) -> Array:

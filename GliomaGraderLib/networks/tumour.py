@@ -1,23 +1,30 @@
-"""The tumour network, from standardised series to labels on any grid."""
+"""The tumour network, from scaled series to labels on any grid."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, labelled_parts, resample
+from GliomaGraderLib.core.geometry import (
+    Array,
+    Grid,
+    Mask,
+    bounding_box,
+    labelled_parts,
+    resample,
+    without_specks,
+)
 from GliomaGraderLib.core.vocabulary import LABELS, Role
 from GliomaGraderLib.networks import inputs
+from GliomaGraderLib.networks.inputs import Scaled
 from GliomaGraderLib.networks.runtime import run_network
 
 WHOLE, CORE, ENHANCING = range(3)
 _CERTAIN_LOGIT = 6.0
-_SURE_LOGIT = 2.2  # a probability of 0.9
-# The network marks somewhat less than experts do, of enhancing tumour most.
-_BIAS_CORRECTION = np.array([0.2, 0.4, 0.6], np.float32).reshape(3, 1, 1, 1)
-_OEDEMA_CORRECTION = 0.8  # a logit, added around a tumour that enhances
-_OEDEMATOUS_FROM_ML = 1.0  # of enhancement; quieter tumours have sharp edges
+# The network marks less than experts do. On the tuning patients, each region's Dice is best with
+# 0.5 to 1 added to its logit.
+_OFFSET = np.float32(0.75)
+_SURE_LOGIT = 2.2 + _OFFSET  # a probability of 0.9
 _CONTEXT_VOXELS = 10
 # A lesion needs this much tissue that is surely tumour; a further one needs less than the first.
 _FIRST_LESION_ML = 0.8
@@ -51,32 +58,26 @@ class TumourMap:
         return labels
 
 
-def find_tumour(
-    standard: Mapping[str, Array], brain: Mask, grid: Grid, network: str = "tumour"
-) -> TumourMap:
-    channels = inputs.tumour_input(standard, brain)
-    logits = np.where(brain, _logits(network, channels), np.float32(-_CERTAIN_LOGIT))
+def find_tumour(series: Mapping[str, Scaled], brain: Mask, grid: Grid) -> TumourMap:
+    """`series` has a FLAIR. Without a T1c the map shows no enhancement, which is then unknown."""
+    channels = inputs.tumour_input(series, brain)
+    logits = np.where(brain, _logits(channels), np.float32(-_CERTAIN_LOGIT))
     lesions = _lesions(logits[WHOLE], grid)
     if lesions.any():
         # A second opinion from the mirror image, on the tumour's surroundings only.
         box = (slice(None), *_network_box(lesions))
-        mirrored = _logits(network, channels[box][..., ::-1].copy())[..., ::-1]
+        mirrored = _logits(channels[box][..., ::-1].copy())[..., ::-1]
         logits[box] = np.where(brain[box[1:]], (logits[box] + mirrored) / 2, logits[box])
         lesions = _lesions(logits[WHOLE], grid)
-    patches = labelled_parts((logits[ENHANCING] > 0) & (lesions > 0))[1]
-    if patches.max() * grid.voxel_ml < _SMALLEST_ENHANCEMENT_ML:
-        # Only specks: vessels and noise, which would raise the grade of a quiet tumour.
+    enhancing = (logits[ENHANCING] > 0) & (logits[WHOLE] > 0)
+    # Specks alone would raise the grade of a quiet tumour.
+    if "t1c" not in series or not without_specks(enhancing, grid, _SMALLEST_ENHANCEMENT_ML).any():
         logits[ENHANCING] = -_CERTAIN_LOGIT
-    elif patches.sum() * grid.voxel_ml >= _OEDEMATOUS_FROM_ML:
-        # The oedema of an enhancing tumour fades out, and experts follow it further.
-        edge = ndimage.binary_dilation(lesions > 0)
-        logits[WHOLE] += edge * np.float32(_OEDEMA_CORRECTION)
-        lesions = labelled_parts(edge & (logits[WHOLE] > 0))[0]
     return TumourMap(grid, logits, lesions)
 
 
-def _logits(network: str, channels: Array) -> Array:
-    return run_network(network, channels) + _BIAS_CORRECTION
+def _logits(channels: Array) -> Array:
+    return run_network("tumour", channels) + _OFFSET
 
 
 def _lesions(logits: Array, grid: Grid) -> Array:

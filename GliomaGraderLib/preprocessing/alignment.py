@@ -19,13 +19,12 @@ from GliomaGraderLib.core.vocabulary import (
 )
 from GliomaGraderLib.networks import inputs, series_classifier
 from GliomaGraderLib.networks.brain import Brain, find_brain
-from GliomaGraderLib.preprocessing.adc_calibration import infer_unit, look_alike
+from GliomaGraderLib.preprocessing import adc_calibration
 from GliomaGraderLib.preprocessing.loading import load_study
 from GliomaGraderLib.preprocessing.registration import MIN_OVERLAP, Motion, Registration
 from GliomaGraderLib.preprocessing.study import Study, image_hash
 
 _NO_BRAIN_FROM = 0.5  # the classifier finds "no brain" likelier than all four series together
-_LEAST_POSITIVE_ADC = 0.05  # of the deep brain; noise alone leaves fewer positive voxels
 
 
 @dataclass(eq=False)
@@ -35,9 +34,10 @@ class AlignedStudy:
     images: dict[str, sitk.Image]  # upright, on their own grids; the ADC in 10^-6 mm²/s
     trust_series: bool
     motions: dict[str, Motion] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)  # why a series is not in `images`
     adc_unit: str | None = None
     adc_unit_source: ValueSource | None = None
-    _standard: dict[str, Array] = field(default_factory=dict)
+    _working: dict[str, Array] = field(default_factory=dict)
     _looks: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
@@ -45,9 +45,8 @@ class AlignedStudy:
         return Grid.of(self.study.series[self.study.reference].image)
 
     @property
-    def unaligned(self) -> list[str]:
-        """Series that could not be aligned, and so are not in `images`."""
-        return [name for name, motion in self.motions.items() if not motion.converged]
+    def anatomical_series(self) -> list[str]:
+        return [name for name in ANATOMICAL_SERIES if name in self.images]
 
     @cached_property
     def hashes(self) -> dict[str, str]:
@@ -74,23 +73,29 @@ class AlignedStudy:
             and self.looks(name)["other"] < _NO_BRAIN_FROM
         )
 
+    @property
+    def shows_brain(self) -> bool:
+        """The same, also for an ADC map as the reference, which only the brain network knows."""
+        return self.brain.found if self.study.reference == "adc" else self.has_anatomy
+
     def sampled(self, name: str, grid: Grid) -> Array:
         """The series interpolated on the grid; NaN where it was not scanned."""
         return resample(coarsened(self.images[name], min(grid.spacing_mm)), grid, outside=np.nan)
 
-    def standard(self, name: str) -> Array:
-        if name not in self._standard:
-            values = self.sampled(name, self.working_grid)
-            self._standard[name] = inputs.standardised(values, self.working_brain)
-        return self._standard[name]
+    def working(self, name: str) -> Array:
+        """The series on the working grid."""
+        if name not in self._working:
+            self._working[name] = self.sampled(name, self.working_grid)
+        return self._working[name]
 
-    def standard_series(self) -> dict[str, Array]:
-        return {name: self.standard(name) for name in ANATOMICAL_SERIES if name in self.images}
+    def scaled(self, name: str) -> inputs.Scaled:
+        """The same, scaled by its own voxels alone."""
+        return inputs.scaled({name: self.working(name)}, self.working_brain)[name]
 
     def looks(self, name: str) -> dict[str, float]:
         if name not in self._looks:
             brain = self.working_brain
-            self._looks[name] = series_classifier.series_probabilities(self.standard(name), brain)
+            self._looks[name] = series_classifier.series_probabilities(self.scaled(name), brain)
         return self._looks[name]
 
     def placed(self, name: str, image: sitk.Image) -> sitk.Image:
@@ -126,7 +131,12 @@ def _align(study: Study, images: Images, progress: Progress) -> AlignedStudy:
         if motion.overlap < MIN_OVERLAP:
             raise InputError(f"{series.name} and {reference.name} do not overlap in patient space.")
         aligned.motions[name] = motion
-        if motion.converged:
+        if not motion.converged:
+            title = SERIES_TITLES[name]
+            aligned.left_out[name] = (
+                f"Aligning the {title} failed, so it was not used; check that it is this patient's."
+            )
+        else:
             aligned.images[name] = aligned.placed(
                 name, upright(series.image) if series.anatomy else moving
             )
@@ -136,23 +146,34 @@ def _align(study: Study, images: Images, progress: Progress) -> AlignedStudy:
 
 
 def _calibrate_adc(aligned: AlignedStudy, unit: str | None) -> None:
-    deep = aligned.brain.deep if aligned.brain.deep.any() else aligned.brain.mask
+    """Brings the map to 10^-6 mm²/s, or leaves it out if its values cannot be right."""
     series = aligned.study.series["adc"]
-    grid = aligned.brain.grid
-    values = resample(aligned.images["adc"], grid, nearest=True)
-    valid = deep & (values > 0)
-    if valid.sum() < _LEAST_POSITIVE_ADC * deep.sum():
-        cause = "its b-values are in the wrong order" if series.b_values else "it is no ADC map"
-        raise InputError(f"{series.name} gives almost no positive ADC in the brain: {cause}.")
-    if series.b_values:
-        aligned.adc_unit = "1e-6"
-        aligned.adc_unit_source = ValueSource.FITTED
+    deep = aligned.brain.deep if aligned.brain.deep.any() else aligned.brain.mask
+    values = resample(aligned.images["adc"], aligned.brain.grid, nearest=True)
+    shown = deep & adc_calibration.with_signal(values)
+    fitted = bool(series.b_values)
+    if fitted:
+        unit, source = "1e-6", ValueSource.FITTED
+    else:
+        source = ValueSource.GIVEN if unit else ValueSource.BRAIN_MEDIAN
+        _refuse_look_alike(aligned, values, shown & (values > 0))
+    if cause := adc_calibration.not_physical(
+        values[shown], fitted=fitted, unit_stated=unit is not None
+    ):
+        if aligned.study.reference == "adc":
+            raise InputError(f"{series.name} gives no ADC: {cause}.")
+        aligned.left_out["adc"] = f"The ADC map was not used: {cause}."
+        del aligned.images["adc"]
         return
+    aligned.adc_unit = unit or adc_calibration.infer_unit(np.median(values[shown & (values > 0)]))
+    aligned.adc_unit_source = source
+    physical = aligned.images["adc"] * ADC_UNITS[aligned.adc_unit]
+    aligned.images["adc"] = sitk.Threshold(physical, adc_calibration.LOWEST_VALID, np.inf, 0)
+
+
+def _refuse_look_alike(aligned: AlignedStudy, values: Array, valid: Mask) -> None:
     t1 = next((name for name in ("t1", "t1c") if name in aligned.images), None)
-    if t1 and aligned.has_anatomy and not aligned.trust_series:
-        anatomy = np.nan_to_num(aligned.sampled(t1, grid), nan=np.inf)
-        if likeness := look_alike(values[valid], anatomy[valid]):
-            raise InputError(f"{series.name} {likeness}.")
-    aligned.adc_unit = unit or infer_unit(float(np.median(values[valid])))
-    aligned.adc_unit_source = ValueSource.GIVEN if unit else ValueSource.BRAIN_MEDIAN
-    aligned.images["adc"] = aligned.images["adc"] * ADC_UNITS[aligned.adc_unit]
+    if t1 and valid.any() and aligned.has_anatomy and not aligned.trust_series:
+        anatomy = np.nan_to_num(aligned.sampled(t1, aligned.brain.grid), nan=np.inf)
+        if likeness := adc_calibration.look_alike(values[valid], anatomy[valid]):
+            raise InputError(f"{aligned.study.series['adc'].name} {likeness}.")

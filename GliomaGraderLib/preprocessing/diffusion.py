@@ -9,7 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import Array, Grid, resample, voxels
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample, voxels
 from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.sources import Source, Volume
 from GliomaGraderLib.io.discovery import read_source
@@ -19,6 +19,11 @@ from GliomaGraderLib.preprocessing.study import Series, check_one_visit
 
 _LARGEST_B_VALUE = 20_000  # s/mm²; more than any scanner gives, so a number of another kind
 _SMALLEST_B_RANGE = 100  # s/mm²; over less, the loss of signal drowns in noise
+_SAMPLE = np.s_[:, ::2, ::2]
+_SIGNAL_JITTER = 1.05  # of a volume's median; noise and the direction of the gradient cause less
+_LEAST_DARKENING = 0.8  # of the voxels; in a scan of noise alone, which has no true ADC, half do
+# In 10^-6 mm²/s. Wider than a brain's, since a phantom of water reaches 3000.
+_PLAUSIBLE_MEDIAN = (250, 3300)
 
 
 class UnfittableError(InputError):
@@ -69,10 +74,23 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
     grid = Grid.of(unweighted)
     if not all(Grid.of(frame).holds(grid.corners_mm().mean(axis=0)) for frame in frames):
         raise InputError(f"The volumes of {name} do not overlap.")
-    signals = (voxels(f) if Grid.of(f).matches(grid) else resample(f, grid) for f in frames)
+    on_grid = [f if Grid.of(f).matches(grid) else grid.image(resample(f, grid)) for f in frames]
+    signals = [voxels(frame) for frame in on_grid]
+    tissue = _tissue(signals)
+    if not _darkens(np.array([np.median(s[_SAMPLE][tissue]) for s in signals]), np.array(b_values)):
+        cause = "does not darken as b rises, so its b-values are wrong or in the wrong order"
+        raise UnfittableError(name, cause)
     adc = fit_adc(signals, b_values)
     if not adc.any():
         raise UnfittableError(name, "does not darken as b rises, so the b-values are wrong")
+    in_tissue = adc[_SAMPLE][tissue]
+    median = np.median(in_tissue)
+    shows_tissue = np.mean(in_tissue > 0) > _LEAST_DARKENING
+    if shows_tissue and not _PLAUSIBLE_MEDIAN[0] < median < _PLAUSIBLE_MEDIAN[1]:
+        cause = (
+            f"gives a median ADC of {median:.0f}, which no tissue has, so its b-values are wrong"
+        )
+        raise UnfittableError(name, cause)
     return Series(
         name,
         grid.image(adc),
@@ -81,6 +99,18 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
         b_values=b_values,
         b_values_source=b_values_source,
     )
+
+
+def _tissue(signals: Sequence[Array]) -> Mask:
+    """The sampled voxels that stand out of the background, whichever volume is which."""
+    mean = np.nan_to_num(np.mean([signal[_SAMPLE] for signal in signals], axis=0))
+    return np.asarray(mean >= np.percentile(mean, 99) / 4)
+
+
+def _darkens(levels: Array, b_values: Array) -> bool:
+    """Whether no volume is brighter than one with a clearly lower b-value."""
+    more_weighted = b_values[:, None] >= b_values + _SMALLEST_B_RANGE
+    return not (more_weighted & (levels[:, None] > _SIGNAL_JITTER * levels)).any()
 
 
 def fit_adc(signals: Iterable[Array], b_values: Sequence[float]) -> Array:

@@ -40,6 +40,7 @@ class Motion:
     rotation_degrees: float = 0.0
     overlap: float = 1.0  # the fraction of the brain that the series covers
     converged: bool = True
+    confirmed: bool = False  # its edges were seen to follow those inside the reference's brain
 
     @property
     def moves(self) -> bool:
@@ -184,6 +185,7 @@ class Registration:
             rotation_degrees=float(np.degrees(np.linalg.norm(pose[3:]) / _LEVER_MM)),
             overlap=match.overlap(pose),
             converged=converged,
+            confirmed=converged and self.has_anatomy,
         )
 
     def _search(self, image: sitk.Image, fine: _Match, *, nearby: bool) -> Array:

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
 from GliomaGraderLib.core.provenance import WhiteMatterSource
-from GliomaGraderLib.preprocessing.alignment import AlignedStudy
+from GliomaGraderLib.preprocessing.series_review import SeriesReview
 
 _DEPTH_MM = 10  # below the cortex
 _TUMOUR_MARGINS_MM = (12, 3)  # clear of infiltration; the second where the first leaves nothing
@@ -31,8 +31,11 @@ class WhiteMatter:
 class WhiteMatterFinder:
     """Samples the series once, so that an edited ROI costs little."""
 
-    def __init__(self, aligned: AlignedStudy) -> None:
-        self.aligned = aligned
+    def __init__(self, review: SeriesReview) -> None:
+        self.aligned = aligned = review.aligned
+        # A ratio to these would be a number without a meaning.
+        doubted = () if aligned.trust_series else review.identity_doubts
+        self._without_level = {*review.without_true_zero, *doubted}
         self.grid = aligned.brain.grid
         brain = aligned.brain.mask
         self.values = {
@@ -42,7 +45,8 @@ class WhiteMatterFinder:
         }
         depth_mm = ndimage.distance_transform_edt(brain, self.grid.spacing_mm[0])
         self.deep = depth_mm >= min(_DEPTH_MM, depth_mm.max() / 3)
-        self.guide = next(name for name in _GUIDES if name in self.values)
+        guides = [name for name in _GUIDES if name in self.values]
+        self.guide = next((name for name in guides if name in review.usable), guides[0])
         self.smooth = ndimage.uniform_filter(self.values[self.guide], 3)
 
     def find(self, tumour: Mask) -> WhiteMatter:
@@ -63,22 +67,24 @@ class WhiteMatterFinder:
             _TOLERANCE * abs(level), np.percentile(deviation[normal], _LEAST_KEPT_PERCENT)
         )
         levels = {name: values[normal] for name, values in self.values.items()}
-        return _white_matter(WhiteMatterSource.AUTOMATIC, normal.sum() * self.grid.voxel_ml, levels)
+        return self._white_matter(
+            WhiteMatterSource.AUTOMATIC, normal.sum() * self.grid.voxel_ml, levels
+        )
 
     def drawn(self, reference: Mask, grid: Grid) -> WhiteMatter:
         images = self.aligned.images
         levels = {
             name: resample(images[name], grid, nearest=True)[reference] for name in self.values
         }
-        return _white_matter(WhiteMatterSource.DRAWN, reference.sum() * grid.voxel_ml, levels)
+        return self._white_matter(WhiteMatterSource.DRAWN, reference.sum() * grid.voxel_ml, levels)
 
-
-def _white_matter(
-    source: WhiteMatterSource, volume_ml: float, samples: dict[str, Array]
-) -> WhiteMatter:
-    levels = {
-        name: float(np.median(values[values > 0]))
-        for name, values in samples.items()
-        if np.count_nonzero(values > 0) > _LEAST_SCANNED * values.size
-    }
-    return WhiteMatter(source, round(float(volume_ml), 1), levels)
+    def _white_matter(
+        self, source: WhiteMatterSource, volume_ml: float, samples: dict[str, Array]
+    ) -> WhiteMatter:
+        levels = {
+            name: float(np.median(values[values > 0]))
+            for name, values in samples.items()
+            if name not in self._without_level
+            and np.count_nonzero(values > 0) > _LEAST_SCANNED * values.size
+        }
+        return WhiteMatter(source, round(float(volume_ml), 1), levels)

@@ -39,13 +39,13 @@ def write_outputs(
     folder: Path, result: Result, aligned: AlignedStudy, case: Case | None, *, dicom: bool = False
 ) -> None:
     """All of them or none. `dicom` adds the two files that carry the patient's identifiers."""
-    pictures = key_pictures(aligned, case)
+    pictures = key_pictures(aligned, case, result.disputed_centre_mm)
     grid = aligned.reference_grid
     labels = np.zeros(grid.shape, np.uint8)
     if case:
         box = grid.box_around(case.segmentation.grid.corners_mm())
         labels[box] = regridded(case.segmentation.labels, case.segmentation.grid, grid.cropped(box))
-    complete = case is not None and case.segmentation.complete
+    complete = case is not None and case.segmentation.enhancement_known
     # Only beside an earlier result are files of these names known to be ours.
     stale = _OUTPUTS if (folder / RESULT).exists() else ()
     with staged(folder, outdates=stale) as scratch:

@@ -5,7 +5,7 @@ from typing import Any
 
 from GliomaGraderLib.core.vocabulary import Status
 from GliomaGraderLib.reporting.pages import render
-from GliomaGraderLib.reporting.wording import class_title
+from GliomaGraderLib.reporting.wording import CONCLUSION_TITLES, class_title
 
 
 def overview(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -18,6 +18,5 @@ def overview(rows: Sequence[Mapping[str, Any]]) -> str:
 def _outcome(row: Mapping[str, Any]) -> str:
     if row["status"] != Status.GRADED:
         return f"{row['status'].words}. {row['reason']}"
-    return (
-        f"{class_title(row['grade'])}, {row['whole_ml']:.0f} mL; not ruled out: {row['plausible']}"
-    )
+    said = CONCLUSION_TITLES.get(row["conclusion"]) or class_title(row["grade"])
+    return f"{said}, {row['whole_ml']:.0f} mL; not ruled out: {row['plausible']}"

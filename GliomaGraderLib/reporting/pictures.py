@@ -1,6 +1,7 @@
 """Key slices with the tumour's outlines, as a radiologist expects them: right on the left."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -17,19 +18,22 @@ _ADC_WINDOW = 3000
 _PLANES = {"axial": (1, 0, 0, 0, 1, 0, 0, 0, 1), "coronal": (1, 0, 0, 0, 0, 1, 0, -1, 0)}
 
 
-def key_pictures(aligned: AlignedStudy, case: Case | None) -> dict[str, Image.Image]:
+def key_pictures(
+    aligned: AlignedStudy, case: Case | None, through_mm: Sequence[float] | None = None
+) -> dict[str, Image.Image]:
+    """Through the given point, or else through the bulk of the tumour."""
     views = [(name, "axial") for name in REFERENCE_ORDER if name in aligned.images][:3]
     views.append((views[0][0], "coronal"))
     brain_mm = aligned.brain.points_mm()
     low, high = brain_mm.min(axis=0), brain_mm.max(axis=0)
     centre_mm = (low + high) / 2
     width_mm = (high - low).max() + 24
-    focus_mm = _focus_mm(case) if case else centre_mm
+    focus_mm = np.array(through_mm) if through_mm else _focus_mm(case) if case else centre_mm
     pictures = {}
     for name, plane in views:
         axes = np.reshape(_PLANES[plane], (3, 3)).astype(float)
-        through_mm = centre_mm + axes[:, 2] * ((focus_mm - centre_mm) @ axes[:, 2])
-        origin_mm = through_mm - axes[:, :2].sum(axis=1) * width_mm / 2
+        middle_mm = centre_mm + axes[:, 2] * ((focus_mm - centre_mm) @ axes[:, 2])
+        origin_mm = middle_mm - axes[:, :2].sum(axis=1) * width_mm / 2
         grid = Grid(
             (_PIXELS, _PIXELS, 1), (width_mm / _PIXELS,) * 3, tuple(origin_mm), tuple(axes.ravel())
         )

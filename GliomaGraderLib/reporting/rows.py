@@ -1,6 +1,6 @@
 """A result as one flat row, for CSV files and Slicer's tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from GliomaGraderLib.core.result import Grade, Idh, Result
@@ -30,6 +30,7 @@ def prediction_row(grade: Grade | None, idh: Idh | None) -> dict[str, Any]:
         **{probability_column(label): p for label, p in grade["probabilities"].items()},
         "p_idh_mutant": idh and idh["mutant_probability"],
         "plausible": " or ".join(map(str, grade["plausible"])),
+        "conclusion": grade.get("conclusion"),
     }
 
 
@@ -42,6 +43,8 @@ def result_row(result: Result) -> dict[str, Any]:
         "side": whole["side"],
         "lesions": whole["lesions"],
     }
+    findings: Mapping[str, Any] = result.findings or {}
+    row |= {key: findings.get(key) for key in ("main_lobe", "adc_median_ratio", "adc_p10_ratio")}
     others = {f"segment {name}": region for name, region in result.other_regions.items()}
     for name, region in (result.regions | others).items():
         adc = region["adc"]

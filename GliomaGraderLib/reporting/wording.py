@@ -4,15 +4,24 @@ from collections.abc import Callable
 
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.core.provenance import ValueSource
-from GliomaGraderLib.core.result import Driver, Grade, Result
-from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, REGION_TITLES, SERIES_TITLES
+from GliomaGraderLib.core.result import Driver, Grade, Idh, Result
+from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, REGION_TITLES, SERIES_TITLES, Conclusion
 
 ADC_REFERENCE = (
     "Published ranges, which overlap widely: a mean below 1201, or below 1.65 times white matter, "
     "favoured IDH-wildtype in 44 non-enhancing gliomas (PubMed 29572636); a minimum below 1185 "
     "favoured high grade in 162 diffuse gliomas (PubMed 22207304)."
 )
-_NOTICEABLE_EFFECT = 0.05  # in grades; less would be printed as 0.0
+CONCLUSION_TITLES = {
+    Conclusion.GRADE_4: "Grade 4 likely",
+    Conclusion.LOWER_GRADE: "Lower grade likely",
+    Conclusion.UNCERTAIN: "Grade uncertain",
+}
+# An input's effect on the expected grade, from which it is worth a word, and a strong one.
+_NOTICEABLE_EFFECT = 0.05
+_STRONG_EFFECT = 0.3
+_LITTLE_BEYOND_AGE = 0.15  # in the probability of an IDH mutation
+_SIDED_PLACES = {"insula": "insula", "deep": "deep structures", "cerebellum": "cerebellum"}
 
 
 def class_title(label: int | str) -> str:
@@ -27,20 +36,41 @@ def percent(probability: float) -> str:
 def headline(result: Result) -> str:
     if result.grade is None:
         return "Not graded"
+    probabilities = result.grade["probabilities"]
+    if conclusion := result.grade.get("conclusion"):
+        *lower, highest = probabilities
+        if conclusion == Conclusion.GRADE_4:
+            return f"WHO grade 4 likely ({percent(probabilities[highest])})"
+        if conclusion == Conclusion.UNCERTAIN:
+            return CONCLUSION_TITLES[Conclusion.UNCERTAIN]
+        grades = f" ({_joined(lower, 'or')})" if highest.isdecimal() else ""
+        return f"Lower grade{grades} likely ({percent(1 - probabilities[highest])})"
     predicted = result.grade["predicted"]
     title = f"WHO grade {predicted}" if isinstance(predicted, int) else str(predicted)
-    return f"{title} is most probable ({percent(result.grade['probabilities'][str(predicted)])})"
+    return f"{title} is most probable ({percent(probabilities[str(predicted)])})"
 
 
 def verdict_lines(result: Result) -> list[str]:
     if result.grade is None:
         return [result.reason or ""]
-    lines = [f"Not ruled out at 90% coverage: {_listed(result.grade)}."]
-    if result.idh:
+    lines = []
+    if record := result.grade.get("track_record"):
         lines.append(
-            f"Probability of an IDH mutation: {percent(result.idh['mutant_probability'])}."
+            f"Of {record['patients']} patients {record['where']} who were new to the model and got "
+            f"this conclusion, {record['grade_4']} had grade 4."
         )
+    lines.append(f"Not ruled out: {_listed(result.grade)}.")
+    if result.idh:
+        lines.append(_idh_line(result.idh))
     return lines + result.grade["notes"]
+
+
+def place_words(side: str | None, lobe: str) -> str:
+    """Such as "the left frontal lobe"."""
+    if lobe == "brainstem":
+        return "the brainstem"
+    place = _SIDED_PLACES.get(lobe, f"{lobe} lobe")
+    return f"the {place}, on both sides" if side == "both" else f"the {side} {place}"
 
 
 def driver_lines(grade: Grade) -> list[str]:
@@ -71,7 +101,12 @@ def measurement_notes(result: Result) -> list[str]:
     whole = result.regions["whole"]
     solid = result.regions["solid"]
     notes = []
-    if whole["side"]:
+    findings = result.findings
+    if findings and findings["main_lobe"]:
+        notes.append(
+            f"The outline lies mainly in {place_words(whole['side'], findings['main_lobe'])}."
+        )
+    elif whole["side"]:
         notes.append(
             "On both sides." if whole["side"] == "both" else f"On the patient's {whole['side']}."
         )
@@ -84,6 +119,12 @@ def measurement_notes(result: Result) -> list[str]:
         )
         notes.append(
             f"The solid tumour's mean ADC is {solid['adc']['mean']:.0f}{own}. {ADC_REFERENCE}"
+        )
+    if findings and findings["adc_median_ratio"]:
+        notes.append(
+            f"The whole tumour's median ADC is {findings['adc_median_ratio']:.2f} times that of "
+            f"the opposite hemisphere, and its 10th percentile "
+            f"{findings['adc_p10_ratio']:.2f} times."
         )
     if whole["enhancement"]["slope_per_s"] is not None:
         interval = result.provenance["interval_s"]
@@ -118,8 +159,20 @@ def input_lines(result: Result) -> list[str]:
 
 def _listed(grade: Grade) -> str:
     labels = [str(label) for label in grade["plausible"]]
-    text = f"{labels[0]} only" if len(labels) == 1 else f"{', '.join(labels[:-1])} and {labels[-1]}"
+    text = f"{labels[0]} only" if len(labels) == 1 else _joined(labels, "and")
     return f"grade{'s' * (len(labels) > 1)} {text}" if labels[0].isdecimal() else text
+
+
+def _joined(words: list[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def _idh_line(idh: Idh) -> str:
+    line = f"Probability of an IDH mutation: {percent(idh['mutant_probability'])}."
+    by_age = idh.get("by_age_alone")
+    if by_age is None or abs(by_age - idh["mutant_probability"]) > _LITTLE_BEYOND_AGE:
+        return line
+    return f"{line} The images add little to that: age alone gives {percent(by_age)}."
 
 
 def _driver_line(driver: Driver, classes: list[str]) -> str:
@@ -129,12 +182,10 @@ def _driver_line(driver: Driver, classes: list[str]) -> str:
         subject += f" ({driver['value']})"
     if abs(effect) < _NOTICEABLE_EFFECT:
         return f"{subject} made little difference."
+    strongly = "strongly " * (abs(effect) >= _STRONG_EFFECT)
     if classes[0].isdecimal():
-        return (
-            f"{subject} {'raised' if effect > 0 else 'lowered'} the expected grade by "
-            f"{abs(effect):.1f}."
-        )
-    return f"{subject} pushed towards {classes[-1 if effect > 0 else 0]}."
+        return f"{subject} speaks {strongly}for a {'higher' if effect > 0 else 'lower'} grade."
+    return f"{subject} speaks {strongly}for {classes[-1 if effect > 0 else 0]}."
 
 
 def _unit_text(unit: str) -> str:

@@ -5,23 +5,30 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from GliomaGraderLib.core.geometry import Array, Grid, Mask
-from GliomaGraderLib.core.vocabulary import Origin, Role
+from GliomaGraderLib.core.vocabulary import LABELS, Origin, Role
+
+CORE_LABEL = LABELS[Role.NON_ENHANCING]
+OEDEMA_LABEL = LABELS[Role.OEDEMA]
+ENHANCING_LABEL = LABELS[Role.ENHANCING]
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     grid: Grid
-    labels: Array  # 1 non-enhancing core, 2 oedema, 3 enhancing
+    labels: Array
     origin: Origin
     enhancement_known: bool = True
-    core_known: bool = True
-    obstacle: str | None = None  # why no grade may rest on it
+    core_known: bool = True  # if not, the core's label marks oedema too
     added: dict[Role, Mask] = field(default_factory=dict)  # what the user did not draw
     notes: tuple[str, ...] = ()
 
     @property
-    def complete(self) -> bool:
-        return self.enhancement_known and self.obstacle is None
+    def outline(self) -> Mask:
+        return self.labels > 0
+
+    @property
+    def enhancing(self) -> Mask:
+        return np.asarray(self.labels == ENHANCING_LABEL)
 
     def ml(self, mask: Mask) -> float:
         return float(np.count_nonzero(mask) * self.grid.voxel_ml)

@@ -7,6 +7,7 @@ import numpy as np
 
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.options import TrainingOptions
+from GliomaGraderLib.core.result import TrackRecord
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, Progress
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import Sample
@@ -14,7 +15,7 @@ from GliomaGraderLib.models.card import ModelCard, Training, Variant
 from GliomaGraderLib.models.table import matrix
 from GliomaGraderLib.reporting.rows import probability_column
 from GliomaGraderLib.training import export, labels, metrics, recipes
-from GliomaGraderLib.training.fitting import Rows, shared_columns
+from GliomaGraderLib.training.fitting import Rows, shared_columns, shares_of
 from GliomaGraderLib.training.metrics import Metrics
 from GliomaGraderLib.training.selection import Selection
 from GliomaGraderLib.training.trained import TrainedModel, new_card
@@ -112,9 +113,16 @@ class _Run:
             graph=f"{title.replace(' ', '-')}.onnx",
             inputs=fitted.inputs,
             plausible_from=metrics.plausibility_thresholds(self.truth, held_out),
+            track_record=self._track_record(held_out),
             typical=export.typical_values(rows, fitted.inputs, self.recipe.group_of),
         )
         return variant, export.to_onnx(fitted, self.tables)
+
+    def _track_record(self, held_out: Array) -> dict[str, TrackRecord]:
+        if self.classes[-1] != "4":
+            return {}
+        is_grade_4 = self.truth == len(self.classes) - 1
+        return metrics.track_record(is_grade_4, held_out[:, -1], "of its own cohort")
 
     def card(self, variants: list[Variant], summary: Metrics) -> ModelCard:
         used_series = {name.split("_")[0] for name in variants[0].inputs} & set(SERIES_TITLES)
@@ -124,6 +132,7 @@ class _Run:
             method=self.recipe.source,
             target=self.column,
             classes=self.classes,
+            class_shares=shares_of(self.truth).tolist(),
             ordered=self.ordered,
             feature_set=self.recipe.feature_set,
             required_series=sorted({*self.features.required_series, *used_series}),
@@ -134,6 +143,7 @@ class _Run:
             caveats=[
                 f"Trained on {len(self.truth)} patients of the user's own cohort; it knows no "
                 "other kind of patient or scanner.",
+                "Its probabilities are for the classes' shares in that cohort.",
                 f"Cross-validated AUC {summary['auc']:.2f}, balanced accuracy "
                 f"{summary['balanced_accuracy']:.2f}.",
             ],

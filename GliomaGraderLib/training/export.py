@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
 
 from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.features.volume_terms import measured_inputs
 from GliomaGraderLib.io.paths import staged
-from GliomaGraderLib.models.card import ModelCard
+from GliomaGraderLib.models.card import ModelCard, card_bytes
 from GliomaGraderLib.models.table import Table, matrix
 from GliomaGraderLib.networks.runtime import open_graph
 from GliomaGraderLib.training.fitting import Fitted, Rows
@@ -59,9 +59,8 @@ def typical_values(
     rows: Rows, inputs: Sequence[str], group_of: Callable[[str], str]
 ) -> dict[str, Any]:
     """Each input's median, with the classes weighted equally, under the title of its group."""
-    raw = ("whole_ml", "enhancing_ml") if "log_enhancing" in inputs else ()
     groups: dict[str, dict[str, float]] = {}
-    for name in (*inputs, *raw):
+    for name in measured_inputs(inputs):
         if title := group_of(name):
             values = rows.values[:, rows.names.index(name)]
             median = np.quantile(values, 0.5, weights=rows.balancing_weights, method="inverted_cdf")
@@ -81,5 +80,6 @@ def _encoded(content: FileContent) -> bytes:
         return content
     if isinstance(content, str):
         return content.encode()
-    plain = msgspec.to_builtins(content) if isinstance(content, ModelCard) else content
-    return (json.dumps(plain, indent=1, allow_nan=False, ensure_ascii=False) + "\n").encode()
+    if isinstance(content, ModelCard):
+        return card_bytes(content)
+    return (json.dumps(content, indent=1, allow_nan=False, ensure_ascii=False) + "\n").encode()

@@ -41,7 +41,7 @@ class Rows:
 @dataclass(frozen=True)
 class Fitted:
     inputs: list[str]
-    estimator: Any  # has predict_proba, for a float32 matrix of the inputs
+    estimator: Any  # has predict_proba, for a float32 matrix, with the classes equally common
 
     def probabilities(self, table: Table) -> Array:
         return mean_probabilities(self.estimator.predict_proba(matrix(table, self.inputs)))
@@ -60,6 +60,10 @@ class Recipe:
     group_of: Callable[[str], str] = lambda name: name
     # Further variants of the model, by the inputs that each does without.
     fallbacks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def shares_of(truth: Array) -> Array:
+    return np.asarray(np.bincount(truth) / len(truth))
 
 
 def shared_columns(tables: Sequence[Table]) -> list[str]:

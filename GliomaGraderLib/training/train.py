@@ -1,5 +1,6 @@
 """Training a model on a user's cohort."""
 
+import math
 import warnings
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from GliomaGraderLib.features import pyradiomics
 from GliomaGraderLib.features.feature_set import Sample, Settings
 from GliomaGraderLib.io.paths import check_writable
 from GliomaGraderLib.io.sheets import column_key, csv_text
-from GliomaGraderLib.models.card import CARD
+from GliomaGraderLib.models.card import ADULT_YEARS, CARD, Limits
 from GliomaGraderLib.training import export, recipes
 from GliomaGraderLib.training.classifier import train_classifier
 from GliomaGraderLib.training.metrics import Metrics
@@ -88,7 +89,7 @@ def train(
     added = {} if parameters is None else {"pyradiomics": pyradiomics.read_parameters(parameters)}
     selection, samples = _measured(selection, options, added, progress, Workers(jobs, scheduler))
     trained = _fitted(selection, samples, options, progress)
-    summary = _write(Path(out), trained, added, selection.excluded)
+    summary = _write(Path(out), trained, added, _limits(selection, samples), selection.excluded)
     progress(1.0, "Done")
     return summary
 
@@ -137,10 +138,22 @@ def _fitted(
         return train_classifier(selection, samples, _column(options), options, progress)
 
 
-def _write(out: Path, trained: TrainedModel, added: Settings, excluded: dict[str, str]) -> Metrics:
+def _limits(selection: Selection, samples: list[Sample]) -> Limits:
+    """A model knows children, or treated tumours, only if it learned from some."""
+    known = (sample.columns | sample.arrays for sample in samples)
+    ages_years = [math.floor(values["age"][0]) for values in known if "age" in values]
+    return Limits(
+        youngest_years=min([ADULT_YEARS, *ages_years]),
+        untreated_only=not any(entry.keywords.get("treated") for entry in selection.entries),
+    )
+
+
+def _write(
+    out: Path, trained: TrainedModel, added: Settings, limits: Limits, excluded: dict[str, str]
+) -> Metrics:
     """The card keeps the `added` settings, since prediction must compute the same features."""
     card = msgspec.structs.replace(
-        trained.card, preprocessing={**trained.card.preprocessing, **added}
+        trained.card, limits=limits, preprocessing={**trained.card.preprocessing, **added}
     )
     summary = trained.metrics | {"excluded": excluded}
     report = tissue_report if card.names_tissues else validation_report

@@ -35,6 +35,7 @@ def new_card(
     training: Training,
     validation: Metrics,
     caveats: list[str],
+    class_shares: list[float] | None = None,
     wildtype_keeps_grade_4_from: float | None = None,
 ) -> ModelCard:
     """The card of a model that was trained today. Every card begins here."""
@@ -48,6 +49,7 @@ def new_card(
         method=method,
         target=target,
         classes=classes,
+        class_shares=class_shares,
         ordered=ordered,
         feature_set=feature_set,
         required_series=list(required_series),

@@ -12,10 +12,10 @@ from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.features.feature_set import FeatureSet, Sample
 from GliomaGraderLib.models.plausibility import plausible_classes
-from GliomaGraderLib.models.table import Table
+from GliomaGraderLib.models.table import Table, at_shares
 from GliomaGraderLib.training import metrics
 from GliomaGraderLib.training.bootstrap import rounded
-from GliomaGraderLib.training.fitting import Fit, Rows
+from GliomaGraderLib.training.fitting import Fit, Rows, shares_of
 
 Folds = list[tuple[Array, Array]]
 FOLDS = 5
@@ -62,9 +62,12 @@ class LabelledCohort:
             progress(number / (len(folds) + 1), f"Validating, fold {number + 1} of {len(folds)}")
             tables = self.tables(train)[1]
             rows = Rows.of([tables[n] for n in train], self.truth[train], names, self.seed)
+            shares = shares_of(self.truth[train])
             for title, fit in fits.items():
                 fitted = fit(rows)
-                found[title][test] = [fitted.probabilities(tables[n]) for n in test]
+                found[title][test] = [
+                    at_shares(fitted.probabilities(tables[n]), shares) for n in test
+                ]
         return found
 
     def plausible(self, probabilities: Array, folds: Folds) -> Array:

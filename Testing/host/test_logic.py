@@ -14,9 +14,19 @@ from GliomaGraderLib import InputError, grade
 from GliomaGraderLib.core.drawing import Segment
 from GliomaGraderLib.core.geometry import voxels
 from GliomaGraderLib.core.vocabulary import Role
+from GliomaGraderLib.grading.demo import synthetic_study
 from GliomaGraderLib.io.masks import read_drawing
 from Testing.dicom_writer import TIMING, write_export, write_series
-from Testing.helpers import ROOT, assert_documented, defaults_of, rigid, synthetic_cohort, volumes
+from Testing.helpers import (
+    ROOT,
+    assert_documented,
+    changed,
+    defaults_of,
+    rigid,
+    save_study,
+    synthetic_cohort,
+    volumes,
+)
 from Testing.host import application
 from Testing.host.actions import load, node_ids, paint, rows, segment_names
 
@@ -175,7 +185,9 @@ def test_one_row_a_study_and_maps_and_a_plot(logic, nodes):
     assert (first["id"], first["whole_adc_mean"]) == ("'=first", "")
     assert state.node_for("charts").GetNumberOfPlotSeriesNodes() == 2
     adc = slicer.util.arrayFromVolume(slicer.util.getNode("*ADC map"))
-    assert np.median(adc[adc > 0]) == pytest.approx(760, rel=0.03)
+    study = synthetic_study()
+    fitted = GliomaGraderLib.adc_map(study["dwi"], study["b_values"])
+    assert np.array_equal(adc, voxels(fitted))
 
 
 def test_batch_over_the_dicom_database(logic, phantom, tmp_path, monkeypatch):
@@ -194,7 +206,7 @@ def test_batch_over_the_dicom_database(logic, phantom, tmp_path, monkeypatch):
     )
     monkeypatch.setattr(slicer, "dicomDatabase", database, raising=False)
     (row,) = logic.batch(out=tmp_path / "out")
-    assert (row["age"], row["reason"]) == (63, "No brain was recognised in the T1c.")
+    assert (row["age"], row["conclusion"]) == (63, "grade_4")
 
 
 def test_a_refused_installation_gives_directions_and_pins_slicers_packages(
@@ -318,3 +330,30 @@ def test_a_label_maps_segments_are_named_by_role_and_a_users_names_stay(scene, p
         "Enhancing tumour",
         "Label for the biopsy",
     ]
+
+
+def test_a_mask_in_an_unknown_scheme_is_put_right_in_a_new_node(logic, phantom, tmp_path):
+    from GliomaGraderModule.scene import state
+
+    scrambled = changed(phantom["mask"], np.array([0, 2, 3, 1], "u1").take)
+    study = logic.load_study(folder := save_study(phantom | {"mask": scrambled}, tmp_path / "s"))
+    key = study["mask"].GetSegmentation().AddEmptySegment("", "hot spot")
+    spot = (voxels(phantom["mask"]) == 1).astype("u1")
+    slicer.util.updateSegmentBinaryLabelmapFromArray(spot, study["mask"], key, study["t1c"])
+    before = segment_names(study["mask"])
+    result = logic.grade(**study)
+    assert volumes(result) == volumes(grade(folder)) == volumes(grade(**phantom))
+    assert result.provenance["mask"]["labels_source"] == "inferred from the values"
+    assert segment_names(study["mask"]) == before
+    assert (corrected := state.node_for("mask")).GetName() == "Tumour (corrected)"
+    assert not logic.is_outdated()
+    again = logic.grade(**study | {"mask": corrected})
+    assert (volumes(again), again.provenance["segmentation"]) == (volumes(result), "drawn")
+    assert again.other_regions == result.other_regions != {}
+
+
+def test_segmenting_without_contrast_makes_no_enhancing_segment(logic):
+    study = logic.load_demo(with_mask=False)
+    outlined = logic.segment(flair=study["flair"])
+    assert segment_names(outlined) == ["Oedema", "Non-enhancing core"]
+    assert volumes(logic.grade(**study, mask=outlined))["enhancing"] > 10

@@ -61,7 +61,7 @@ def test_draw_grade_save_and_reopen(panel, scene, state, data, tmp_path):
         assert state.node_for("table").GetColumnUnitLabel("whole_adc_mean") == "10⁻⁶ mm²/s"
         assert f">{whole['volume_ml']:.1f}<" in panel.result.details.text
         assert panel.result.bars["4"].value == round(100 * expected.grade["probabilities"]["4"])
-        assert "equally likely" in panel.result.verdict.text
+        assert "had grade 4" in panel.result.verdict.text
         assert (panel.result.outdated.text, panel.result.body.isHidden()) == ("", False)
 
     check()
@@ -127,7 +127,7 @@ def test_an_ambiguous_folder_is_left_to_the_user(panel, state, answers, phantom,
     press(panel, panel.study.open)
     assert "Please choose the FLAIR" in panel.study.proposal.text
     assert state.node_for("flair") is None
-    assert "needs T1c and FLAIR" in panel.regions.segment.text
+    assert "needs a FLAIR" in panel.regions.segment.text
 
 
 def test_bad_input_is_one_sentence_and_leaves_the_scene(panel, demo):

@@ -86,20 +86,26 @@ class DeepMedic(nn.Module):
 
 
 class SeriesNet(nn.Module):
-    """Names a series: local votes, averaged over the brain (input channel 1)."""
+    """Names a series by local votes within the brain (input channel 1).
+
+    The strongest vote counts beside the mean, since contrast agent shows in a few vessels only.
+    """
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.votes = nn.Sequential(
             convolution(inputs, 16, 2, 2),
-            convolution(16, 32, 3, 2),
-            convolution(32, 32),
-            convolution(32, 64, 3, 2),
+            convolution(16, 16),
+            convolution(16, 32, 2, 2),
+            Residual(32),
+            convolution(32, 64, 2, 2),
+            convolution(64, 64),
         )
-        self.head = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, outputs))
+        self.head = nn.Sequential(nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, outputs))
 
     def forward(self, image: Tensor) -> Tensor:
         brain = functional.avg_pool3d(image[:, 1:].float(), 8)
-        pooled = (self.votes(image) * brain).sum((2, 3, 4)) / (brain.sum((2, 3, 4)) + 1)
-        logits: Tensor = self.head(pooled)
+        votes = self.votes(image) * brain
+        mean = votes.sum((2, 3, 4)) / (brain.sum((2, 3, 4)) + 1)
+        logits: Tensor = self.head(torch.cat([mean, votes.amax((2, 3, 4)) / 4], dim=1))
         return logits

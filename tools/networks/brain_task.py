@@ -16,6 +16,7 @@ from tools.networks.patients import Patient
 
 # The teacher's outlines of these are visibly wrong.
 BADLY_LABELLED = ("TCGA-DU-7014", "TCGA-DU-A5TW", "TCGA-EZ-7264", "TCGA-DU-A5TT")
+_PATCH = (56, 72, 64)
 
 
 def prepare(patient: Patient, work: Path) -> Array:
@@ -35,11 +36,10 @@ def _corners(size: tuple[int, ...]) -> Array:
 
 
 class BrainTask:
-    channels = 1
-    outputs = 1
+    channels, outputs = 1, 1
 
-    def __init__(self, training: list[Patient], work: Path) -> None:
-        usable = [patient for patient in training if patient.id not in BADLY_LABELLED]
+    def __init__(self, patients: list[Patient], work: Path) -> None:
+        usable = [patient for patient in patients if patient.id not in BADLY_LABELLED]
         self.heads = [prepare(patient, work) for patient in usable if patient.has_skull]
         self.brains = [prepare(patient, work) for patient in usable if not patient.has_skull]
 
@@ -48,7 +48,9 @@ class BrainTask:
         return pairs[:, :1], pairs[:, 1:]
 
     def _example(self, rng: Generator) -> Array:
-        if rng.random() < 0.12:
+        if rng.random() < 0.02:
+            return _no_head(rng)
+        if rng.random() < 0.2:
             volume = _one_series(rng, self.brains)
         else:
             volume = _one_series(rng, self.heads)
@@ -59,12 +61,14 @@ class BrainTask:
         centre = np.argwhere(volume[1, ::4, ::4, ::4] > 0.5).mean(axis=0) * 4
         centre += rng.uniform((-22, -10, -10), (8, 10, 10))
         pose = augment.random_pose(rng, tilt_degrees=13, zoom=0.36)
-        image, brain = augment.warped_patch(volume, centre, pose, (56, 72, 64))
-        return np.stack([inputs.brain_input(_rescanned(rng, image))[0], brain])
+        image, brain = augment.warped_patch(volume, centre, pose, _PATCH)
+        scanned = augment.field_of_view(rng, _PATCH) if rng.random() < 0.15 else True
+        return np.stack([inputs.brain_input(_rescanned(rng, image) * scanned)[0], brain * scanned])
 
     def loss(self, logits: Tensor, target: Tensor) -> Tensor:
         probability = logits.sigmoid()
-        dice = 2 * (probability * target).sum() / (probability.square() + target.square()).sum()
+        total = (probability.square() + target.square()).sum()
+        dice = (2 * (probability * target).sum() + 100) / (total + 100)
         return torch.as_tensor(
             functional.binary_cross_entropy_with_logits(logits, target) + 1 - dice
         )
@@ -93,15 +97,15 @@ def _with_neck(rng: Generator, head: Array) -> Array:
     return np.concatenate([np.stack([neck, np.zeros_like(neck)]), head], axis=1)
 
 
+def _no_head(rng: Generator) -> Array:
+    texture = augment.smooth_field(rng, _PATCH, int(rng.integers(2, 50)))
+    image = np.abs(1 + texture * np.float32(rng.uniform(0.02, 1)))
+    image *= augment.field_of_view(rng, _PATCH) & augment.field_of_view(rng, _PATCH)
+    return np.stack([inputs.brain_input(image)[0], np.zeros_like(image)])
+
+
 def _rescanned(rng: Generator, image: Array) -> Array:
-    image = image.clip(min=0) ** np.float32(np.exp(rng.normal(0, 0.25)))
     if rng.random() < 0.4:
         # Fat suppression and surface coils change the scalp most.
         image = np.minimum(image, 1) + np.maximum(image - 1, 0) * np.float32(rng.uniform(0.1, 2))
-    image *= np.exp(augment.smooth_field(rng, image.shape, 4) * np.float32(rng.uniform(0, 0.3)))
-    if rng.random() < 0.3:
-        image = augment.thick_slices(rng, image, int(rng.integers(3)), rng.uniform(1.3, 2.3))
-    if rng.random() < 0.5:
-        noise = rng.standard_normal(image.shape, np.float32) * np.float32(rng.uniform(0, 0.07))
-        image = np.hypot(image + noise, np.float32(rng.uniform(0, 0.15)))
-    return image
+    return augment.degraded(rng, image, inputs.BRAIN_SPACING_MM)

@@ -1,237 +1,140 @@
-"""Score the networks on the patients left out of training, and write their cards.
+"""Run the whole automatic job on some patients, with the networks that the library holds.
 
-python -m tools.networks.evaluate DATA WORK [--compare A.onnx B.onnx]
+python -m tools.networks.evaluate DATA WORK --on test
+
+Writes a row for each patient to WORK/test.json, from which `cards` makes the figures.
 """
 
 import argparse
+import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from scipy.stats import binomtest
 
-from GliomaGraderLib.core.geometry import Array, Grid, Mask, regridded, resample, voxels
+from GliomaGraderLib.core.geometry import Grid, regridded, resample, voxels
 from GliomaGraderLib.core.options import Images, Options
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.vocabulary import Status
-from GliomaGraderLib.grading.examination import Examiner
+from GliomaGraderLib.grading.examination import Examination, Examiner
 from GliomaGraderLib.grading.grader import Grader
 from GliomaGraderLib.models.model import Model
-from GliomaGraderLib.networks.runtime import WEIGHTS
-from GliomaGraderLib.networks.tumour import find_tumour
 from GliomaGraderLib.preprocessing.alignment import read_and_align
-from GliomaGraderLib.segmentation.completion import automatic
-from GliomaGraderLib.training.bootstrap import bootstrap_intervals, rounded
-from tools.networks.patients import Patient, patients
+from GliomaGraderLib.preprocessing.series_review import SeriesReview
+from tools.networks.alterations import mirrored_healthy, poor_scans
+from tools.networks.patients import Part, Patient, patients
+from tools.networks.scores import dice
 
+# Our labels of each region, and the experts'.
 REGIONS = {"whole": ((1, 2, 3), (1, 2, 4)), "core": ((1, 3), (1, 4)), "enhancing": ((3,), (4,))}
-_CREDIT = (
-    "BraTS with its TCGA and UPenn cases (Menze et al. 2015, Bakas et al. 2017 and 2018, "
-    "Baid et al. "
-    "2021); UCSF-PDGM (Calabrese et al. 2022); TCGA-LGG (Buda, Saha and Mazurowski 2019)."
-)
+SUBSETS = {
+    "without_t2": ("t1", "t1c", "flair"),
+    "t1c_and_flair": ("t1c", "flair"),
+    "without_t1c": ("t1", "t2", "flair"),
+    "flair_alone": ("flair",),
+}
 
 
-def dice(found: Mask, truth: Mask) -> float:
-    """1 if both are empty, as in BraTS."""
-    total = found.sum() + truth.sum()
-    return float(2 * (found & truth).sum() / total) if total else 1.0
-
-
-def mean(values: Sequence[float]) -> dict[str, Any]:
-    def mean_of(patients: Array) -> dict[str, float]:
-        return {"mean": float(np.take(values, patients).mean())}
-
-    return {
-        "mean": rounded(float(np.mean(values))),
-        "interval": bootstrap_intervals(mean_of, np.zeros(len(values)), resamples=2000)["mean"],
-        "patients": len(values),
-    }
-
-
-def examiner_of(series: dict[str, Any]) -> Examiner:
+def examiner_of(series: Mapping[str, Any]) -> Examiner:
     return Examiner(read_and_align(Images(**series)))
 
 
-def graded(examiner: Examiner, options: Options) -> Result:
-    return Grader(Model()).grade(examiner.examine(options))
-
-
-def share(outcomes: Sequence[bool]) -> dict[str, Any]:
-    bounds = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
-    return {
-        "count": sum(outcomes),
-        "of": len(outcomes),
-        "interval": [rounded(b) for b in bounds],
-    }
-
-
-def scored(patient: Patient, examiner: Examiner, network: str = "tumour") -> dict[str, float]:
-    """Dice against the mask at its full resolution; 0 for a study that is refused."""
-    aligned = examiner.aligned
+def outline_scores(patient: Patient, examination: Examination) -> dict[str, float]:
+    """Dice against the mask at its full resolution, and the enhancing volume that was found."""
     mask = patient.mask()
     grid = Grid.of(mask)
-    found = None
-    if examiner.examine(Options()).case is not None or network != "tumour":
-        tumour = find_tumour(
-            examiner.network_series(), aligned.working_brain, aligned.working_grid, network
-        )
-        found = automatic(tumour, aligned.reference_grid, no_enhancement=False)
-    labels = regridded(found.labels, found.grid, grid) if found else np.zeros(grid.shape, np.uint8)
-    names = ["whole"] if patient.has_skull else list(REGIONS)
+    labels = np.zeros(grid.shape, np.uint8)
+    if case := examination.case:
+        labels = regridded(case.segmentation.labels, case.segmentation.grid, grid)
+    scores = {
+        name: dice(np.isin(labels, ours), np.isin(voxels(mask), theirs))
+        for name, (ours, theirs) in REGIONS.items()
+        if name == "whole" or not patient.has_skull
+    }
+    return scores | {"enhancing_ml": float(np.count_nonzero(labels == 3) * grid.voxel_ml)}
+
+
+def outcome(result: Result) -> dict[str, Any]:
     return {
-        n: dice(np.isin(labels, REGIONS[n][0]), np.isin(voxels(mask), REGIONS[n][1])) for n in names
+        "conclusion": result.grade["conclusion"] if result.grade else None,
+        "grade_4": result.grade["probabilities"]["4"] if result.grade else None,
+        "reason": result.reason,
+        "main_lobe": result.findings["main_lobe"] if result.findings else None,
+        "side": result.regions["whole"]["side"],
+        "enhancing_ml": result.regions["enhancing"]["volume_ml"],
     }
 
 
-def mirrored_healthy(patient: Patient) -> dict[str, sitk.Image] | None:
-    """The tumour-free hemisphere and its mirror image; None if the tumour is in both."""
-    series = patient.series()
-    grid = Grid.of(series["t1c"])
-    middle = round(float(np.nonzero(voxels(series["t1c"]))[2].mean()))
-    tumour = resample(patient.mask(), grid, nearest=True) > 0
-    sides = [np.s_[..., :middle], np.s_[..., : middle - 1 : -1]]
-    side = min(sides, key=lambda half: tumour[half].sum())
-    if tumour[side].sum() * grid.voxel_ml > 0.2:
-        return None
-
-    def doubled(half: Array) -> sitk.Image:
-        return grid.image(np.concatenate([half, half[..., ::-1]], axis=2))
-
-    return {name: doubled(voxels(image)[side]) for name, image in series.items()}
+def is_accepted(name: str, image: sitk.Image) -> bool:
+    """Whether, given alone under this name, it passes for such a series of a brain."""
+    aligned = read_and_align(Images(**{name: image}))
+    return aligned.has_anatomy and not SeriesReview(aligned).identity_doubts
 
 
-def predicted(result: Result) -> int | str | None:
-    return result.grade and result.grade["predicted"]
-
-
-def examine(patient: Patient, work: Path) -> dict[str, Any]:
+def evaluated(patient: Patient, work: Path, grader: Grader) -> dict[str, Any]:
     series = patient.series()
     examiner = examiner_of(series)
     aligned = examiner.aligned
-    found = graded(examiner, Options(age=patient.age_years))
+    automatic = examiner.examine(Options(age=patient.age_years))
     row: dict[str, Any] = {
         "id": patient.id,
         "skull": patient.has_skull,
-        "dice": scored(patient, examiner),
+        "tumour": patient.has_tumour,
+        "high_grade": patient.high_grade,
+        "automatic": outcome(grader.grade(automatic)),
+        "found": automatic.case is not None,
+        "accepted": [name not in examiner.evidence.review.identity_doubts for name in series],
+        "t1_passes_as_t1c": is_accepted("t1c", series["t1"]),
+        "poor_scans_accepted": [
+            is_accepted("t1c", image) for image in poor_scans(series["t1c"]).values()
+        ],
     }
-    row |= {"grade": patient.grade, "automatic": predicted(found), "reason": found.reason}
-    row["automatic_enhancing_ml"] = found.regions["enhancing"]["volume_ml"]
-    row["named_right"] = [
-        max(looks := aligned.looks(n), key=looks.__getitem__) == n for n in aligned.images
-    ]
-    row["swap_refused"] = [
-        examiner_of(series | {a: series[b], b: series[a]}).examine(Options()).obstacle is not None
-        for a, b in (("t1", "t1c"), ("t1c", "flair"))
-    ]
-    if patient.has_skull:
-        row["brain_dice"] = dice(
-            aligned.working_brain, resample(patient.brain(work), aligned.working_grid) > 0.5
-        )
+    if not patient.has_tumour:
         return row
-    expert = graded(
-        examiner, Options(mask=patient.mask(), labels="brats2021", age=patient.age_years)
-    )
-    row |= {
-        "expert": predicted(expert),
-        "expert_enhancing_ml": expert.regions["enhancing"]["volume_ml"],
-    }
-    row["dice_without_t2"] = scored(patient, examiner_of(series | {"t2": None}))
-    row["dice_without_t1_t2"] = scored(patient, examiner_of(series | {"t1": None, "t2": None}))
+    row["all_series"] = outline_scores(patient, automatic)
+    for title, names in SUBSETS.items():
+        if not patient.has_skull or title == "without_t1c":
+            fewer = examiner_of({name: series[name] for name in names if name in series})
+            row[title] = outline_scores(patient, fewer.examine(Options()))
+    if patient.has_skull:
+        teacher = resample(patient.brain(work), aligned.working_grid) > 0.5
+        return row | {"brain_dice": dice(aligned.working_brain, teacher)}
+    drawn = Options(mask=patient.mask(), labels="brats2021", age=patient.age_years)
+    row["expert"] = outcome(grader.grade(examiner.examine(drawn)))
     if healthy := mirrored_healthy(patient):
-        row["healthy_refused"] = graded(examiner_of(healthy), Options()).status == Status.NOT_GRADED
+        row["found_in_mirror"] = examiner_of(healthy).examine(Options()).case is not None
     return row
 
 
-def cards(rows: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    brains, heads = ([row for row in rows if row["skull"] == skull] for skull in (False, True))
-    site = [row for row in heads if row["id"].startswith("TCGA-FG")]
-    ratios = [
-        row["automatic_enhancing_ml"] / row["expert_enhancing_ml"]
-        for row in brains
-        if row["expert_enhancing_ml"] > 1 and row["automatic"]
-    ]
-    tumour = {
-        **{
-            key: {name: mean([row[key][name] for row in brains]) for name in REGIONS}
-            for key in ("dice", "dice_without_t2", "dice_without_t1_t2")
-        },
-        "dice_whole_on_heads_of_unseen_site": mean([row["dice"]["whole"] for row in site]),
-        "same_side_of_grade_4_as_expert_mask": share(
-            [bool(r["automatic"]) and (r["automatic"] == 4) == (r["expert"] == 4) for r in brains]
-        ),
-        "lower_grade_heads_not_called_4": share(
-            [row["automatic"] != 4 for row in heads if row["automatic"]]
-        ),
-        "enhancing_volume_over_expert": mean(ratios),
-        "tumour_free_not_graded": share(
-            [row["healthy_refused"] for row in brains if "healthy_refused" in row]
-        ),
-        "worst_whole_dice": {
-            row["id"]: round(row["dice"]["whole"], 3)
-            for row in sorted(rows, key=lambda r: r["dice"]["whole"])[:4]
-        },
-        "not_graded": {row["id"]: row["reason"] for row in rows if row["reason"]},
-    }
-    worst = min(site, key=lambda row: row["brain_dice"])
-    brain = {
-        "dice_against_teacher": mean([row["brain_dice"] for row in site]),
-        "worst": {worst["id"]: round(worst["brain_dice"], 3)},
-    }
-    classifier = {
-        "series_named_right": share([right for row in rows for right in row["named_right"]]),
-        "swaps_not_graded": share([refused for row in rows for refused in row["swap_refused"]]),
-    }
-    purposes = {
-        "tumour": ("Whole tumour, core and enhancing tumour at 1.5 mm.", ["t1c", "flair"], tumour),
-        "brain": (
-            "The brain in a head, at 3 mm. Its labels are model-labelled, by deepbet.",
-            [],
-            brain,
-        ),
-        "series": ("Whether an image is a T1, T1c, T2, FLAIR or no brain.", [], classifier),
-    }
-    return {
-        name: {
-            "format": 1,
-            "name": name,
-            "purpose": purpose,
-            "required_series": series,
-            "graph": "network.onnx",
-            "preprocessing": "GliomaGraderLib.networks.inputs",
-            "training": {"data": _CREDIT, "left_out": sorted({row["id"] for row in rows})},
-            "terms": "For non-commercial research only; share alike (CC BY-NC-SA 4.0).",
-            "validation": validation,
-        }
-        for name, (purpose, series, validation) in purposes.items()
-    }
+def recorded_places(data: Path) -> dict[str, dict[str, str]]:
+    """The clinical record's lobe; or else the lobe with most of the core, by Bakas et al."""
+    places = {}
+    with (data / "tables" / "location.csv").open(newline="", encoding="utf-8") as sheet:
+        for row in csv.DictReader(sheet):
+            shares = {key[:-4]: float(v) for key, v in row.items() if key.endswith("_pct") and v}
+            lobe = row["lobe"] or max(shares, key=shares.__getitem__, default="")
+            is_deep = lobe in ("basal_ganglia", "callosum_fornix")
+            places[row["id"]] = {"lobe": "deep" if is_deep else lobe, "side": row["side"]}
+    return places
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument(
-        "--compare", nargs="+", metavar="GRAPH", help="only print these candidates' Dice"
-    )
+    parser.add_argument("--on", type=Part, choices=list(Part), required=True)
     arguments = parser.parse_args()
-    unseen = [patient for patient in patients(arguments.data) if patient.left_out]
-    for graph in arguments.compare or ():
-        each = [scored(p, examiner_of(p.series()), graph) for p in unseen if not p.has_skull]
-        print(graph, {name: mean([row[name] for row in each]) for name in REGIONS})
-    if arguments.compare:
-        return
+    grader = Grader(Model())
+    places = recorded_places(arguments.data)
     rows = []
-    for patient in unseen:
-        rows.append(examine(patient, arguments.work))
-        print(rows[-1], flush=True)
-    for name, card in cards(rows).items():
-        (WEIGHTS / name / "card.json").write_text(
-            json.dumps(card, indent=1) + "\n", encoding="utf-8"
+    for patient in patients(arguments.data, arguments.on):
+        rows.append(
+            evaluated(patient, arguments.work, grader) | {"recorded": places.get(patient.id)}
         )
+        print(rows[-1], flush=True)
+    (arguments.work / f"{arguments.on}.json").write_text(json.dumps(rows), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Label the brain in each of `heads/` with deepbet (MIT), the teacher of our brain network."""
+"""Label the brain in each head with deepbet (MIT), the teacher of our brain network."""
 
 import argparse
 from importlib.metadata import distribution
@@ -10,6 +10,7 @@ import torch
 from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, resample
+from tools.networks.patients import patients
 
 
 def teacher_probability(teacher: torch.nn.Module, head: Array) -> Array:
@@ -47,9 +48,9 @@ def main() -> None:
     teacher = torch.jit.load(str(weights)).eval()
     labels = arguments.work / "brain_labels"
     labels.mkdir(parents=True, exist_ok=True)
-    for folder in sorted((arguments.data / "heads").glob("*/")):
-        if not (target := labels / f"{folder.name}.nii.gz").exists():
-            sitk.WriteImage(label_head(teacher, folder), target)
+    for patient in patients(arguments.data):
+        if patient.has_skull and not (target := labels / f"{patient.id}.nii.gz").exists():
+            sitk.WriteImage(label_head(teacher, patient.folder), target)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Train one network, seeded and resumable, and write it as ONNX.
 
-python -m tools.networks.train tumour DATA WORK --steps 21000
+python -m tools.networks.train tumour DATA WORK --steps 7000 --on training --name first
 """
 
 import argparse
@@ -15,15 +15,15 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from GliomaGraderLib.core.geometry import Array
+from tools.networks.anatomy_task import AnatomyTask
 from tools.networks.architectures import DeepMedic, SeriesNet, UNet
 from tools.networks.brain_task import BrainTask
-from tools.networks.patients import patients
+from tools.networks.patients import NEVER_TRAINED, Part, Patient, patients
 from tools.networks.series_task import SeriesTask
-from tools.networks.tumour_task import TumourTask
+from tools.networks.tumour_task import Idea, TumourTask
 
 CHECKPOINT_STEPS = 250
 LEARNING_RATE = 3e-3
-REFINING_RATE = 7e-4
 # Batches of three patches give noisy statistics; the last steps adapt to the fixed ones.
 FREEZE_STATISTICS_FROM = 0.7
 
@@ -37,15 +37,19 @@ class Task(Protocol):
     def loss(self, logits: Tensor, target: Tensor) -> Tensor: ...
 
 
-def build(name: str, data: Path, work: Path) -> tuple[Task, nn.Module]:
-    training = [patient for patient in patients(data) if not patient.left_out]
+def build(
+    name: str, learners: list[Patient], work: Path, without: list[Idea]
+) -> tuple[Task, nn.Module]:
     if name == "brain":
-        brain = BrainTask(training, work)
+        brain = BrainTask(learners, work)
         return brain, UNet(brain.channels, brain.outputs, (8, 16, 32, 64))
     if name == "series":
-        series = SeriesTask(training, work)
+        series = SeriesTask(learners, work)
         return series, SeriesNet(series.channels, series.outputs)
-    tumour = TumourTask(training, work, sensitive=name == "tumour-sensitive")
+    if name == "anatomy":
+        anatomy = AnatomyTask(learners, work)
+        return anatomy, UNet(anatomy.channels, anatomy.outputs, (16, 32, 48, 64))
+    tumour = TumourTask(learners, work, without)
     if name == "tumour-deepmedic":
         return tumour, DeepMedic(tumour.channels, tumour.outputs)
     return tumour, UNet(tumour.channels, tumour.outputs, (16, 32, 64, 96))
@@ -78,12 +82,11 @@ class Optimiser:
 
 
 def train(
-    task: Task, network: nn.Module, steps: int, seed: int, checkpoint: Path, *, refine: bool = False
+    task: Task, network: nn.Module, steps: int, seed: int, checkpoint: Path, rate: float
 ) -> Iterator[tuple[int, float]]:
-    """Yields the step and mean loss at each checkpoint. `refine` continues a trained network."""
+    """Yields the step and mean loss at each checkpoint."""
     network.to(memory_format=torch.channels_last_3d)
-    optimiser = Optimiser(network)
-    done = 0
+    optimiser, done = Optimiser(network), 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         network.load_state_dict(saved["network"])
@@ -93,8 +96,8 @@ def train(
     losses = []
     for step in range(done + 1, steps + 1):
         progress = step / steps
-        network.train(not refine and progress < FREEZE_STATISTICS_FROM)
-        if not refine and step == round(FREEZE_STATISTICS_FROM * steps):
+        network.train(progress < FREEZE_STATISTICS_FROM)
+        if step == round(FREEZE_STATISTICS_FROM * steps):
             _settle_statistics(task, network, seed)
         # One generator per step makes a resumed run equal to an unbroken one.
         image, target = task.batch(np.random.default_rng([seed, step]))
@@ -102,9 +105,7 @@ def train(
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step(
-            (REFINING_RATE if refine else LEARNING_RATE) * min(step / 50, 1.005 - progress)
-        )
+        optimiser.step(rate * min(step / 50, 1.005 - progress))
         losses.append(loss.item())
         if step % CHECKPOINT_STEPS == 0 or step == steps:
             states = [part.state_dict() for part in optimiser.parts]
@@ -117,15 +118,20 @@ def train(
             losses.clear()
 
 
+def _tensor(image: Array) -> Tensor:
+    return torch.from_numpy(image).contiguous(memory_format=torch.channels_last_3d)
+
+
 def _forward(network: nn.Module, image: Array) -> Tensor:
     with torch.autocast("cpu"):
-        logits = network(torch.from_numpy(image).contiguous(memory_format=torch.channels_last_3d))
+        logits = network(_tensor(image))
     return torch.as_tensor(logits).float().contiguous()
 
 
 def _settle_statistics(task: Task, network: nn.Module, seed: int) -> None:
     batches = (task.batch(np.random.default_rng([seed, 0, n]))[0] for n in range(60))
-    torch.optim.swa_utils.update_bn((torch.from_numpy(image) for image in batches), network)
+    with torch.autocast("cpu"):
+        torch.optim.swa_utils.update_bn((_tensor(image) for image in batches), network)
     network.eval()
 
 
@@ -145,28 +151,31 @@ def export(network: nn.Module, channels: int, target: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "network", choices=["brain", "series", "tumour", "tumour-sensitive", "tumour-deepmedic"]
+        "network", choices=["brain", "series", "anatomy", "tumour", "tumour-deepmedic"]
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path, help="holds brain_labels/, checkpoints and results")
+    parser.add_argument("work", type=Path, help="holds labels, checkpoints and results")
+    parser.add_argument("--name", required=True, help="writes WORK/NAME/NETWORK.onnx")
     parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--stop-at", type=int, metavar="STEP", help="end the schedule early")
-    parser.add_argument("--refine", type=Path, metavar="CHECKPOINT", help="start from this")
+    parser.add_argument("--on", nargs="+", type=Part, choices=list(Part), required=True)
+    parser.add_argument("--after", metavar="NAME", help="start from that run's weights")
+    parser.add_argument("--without", nargs="+", type=Idea, choices=list(Idea), default=[])
+    parser.add_argument("--rate", type=float, default=LEARNING_RATE)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(arguments.seed)
-    task, network = build(arguments.network, arguments.data, arguments.work)
-    checkpoint = arguments.work / f"{arguments.network}-{arguments.steps}.pt"
-    if refine := arguments.refine is not None:
-        network.load_state_dict(torch.load(arguments.refine, weights_only=True)["network"])
-    for step, loss in train(
-        task, network, arguments.steps, arguments.seed, checkpoint, refine=refine
-    ):
+    learners = [p for p in patients(arguments.data, *arguments.on) if p.id != NEVER_TRAINED]
+    task, network = build(arguments.network, learners, arguments.work, arguments.without)
+    checkpoint = arguments.work / arguments.name / f"{arguments.network}.pt"
+    checkpoint.parent.mkdir(exist_ok=True)
+    if arguments.after:
+        earlier = arguments.work / arguments.after / checkpoint.name
+        network.load_state_dict(torch.load(earlier, weights_only=True)["network"])
+    progress = train(task, network, arguments.steps, arguments.seed, checkpoint, arguments.rate)
+    for step, loss in progress:
         print(f"step {step} loss {loss:.4f} cpu {time.process_time():.0f} s", flush=True)
-        if arguments.stop_at and step >= arguments.stop_at:
-            break
     export(network, task.channels, checkpoint.with_suffix(".onnx"))
 
 

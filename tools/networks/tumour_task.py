@@ -1,151 +1,182 @@
-"""Training patches and the loss of the tumour network."""
+"""Training patches for the tumour network."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
-import torch
 from numpy.random import Generator
-from scipy import ndimage
 from torch import Tensor
-from torch.nn import functional
 
-from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.networks import inputs
-from tools.networks import augment
+from tools.networks import augment, synthesis, tumour_loss
+from tools.networks.atlas import structure_number
+from tools.networks.examples import BRAIN, REGIONS, Example, load_example
 from tools.networks.patients import Patient
+from tools.networks.synthesis import Patch
 
-BRAIN, REGIONS = 4, slice(5, 8)  # channels of an example, after the four series
-DROPOUT = {"t1": 0.15, "t2": 0.45}
-_MISS_COSTS = (1.5, 2.0, 3.0)
-
-
-@dataclass(frozen=True)
-class Example:
-    patient: Patient
-    volume: Array
-    series: tuple[str, ...]
-    centres: tuple[Array, Array, Array]  # voxels of the brain, the tumour, and bright normal tissue
+_SMALL_PATCH, _LARGE_PATCH = (48, 48, 48), (56, 72, 56)
+_DROPOUT = {"t1": 0.15, "t1c": 0.14, "t2": 0.4}
+# Where tumours are rare in the data, but not in a clinic.
+_RARE_SITES = ("cerebellum", "cerebellum", "brainstem", "deep")
+SUBTRACTION_CHANNELS = slice(4, 6)
+_ENHANCING_VOXELS = 300  # a millilitre
+_FOCUS_WEIGHT, _AGREEMENT_WEIGHT = 0.3, 0.3
 
 
-def prepare(patient: Patient, work: Path) -> Example:
-    series = patient.series()
-    brain_image = patient.brain(work)
-    extent = Grid.of(brain_image).points_mm(np.argwhere(sitk.GetArrayViewFromImage(brain_image)))
-    grid = Grid.around(extent, inputs.TUMOUR_SPACING_MM)
-    brain = resample(brain_image, grid) > 0.5
-    volume = np.zeros((8, *grid.shape), np.float32)
-    for index, name in enumerate(inputs.NETWORK_SERIES):
-        if name in series:
-            volume[index] = inputs.standardised(resample(series[name], grid), brain)
-    volume[BRAIN] = ndimage.gaussian_filter(brain.astype(np.float32), 1.0)
-    volume[REGIONS] = patient.regions(grid)
-    tumour = volume[REGIONS][0] > 0.5
-    flair = np.where(brain & ~ndimage.binary_dilation(tumour, iterations=8), volume[3], 0)
-    decoys = flair > np.percentile(flair[brain], 99.5)
-    brain_at, tumour_at, decoys_at = (np.argwhere(m)[::7] for m in (brain, tumour, decoys))
-    return Example(patient, volume, tuple(series), (brain_at, tumour_at, decoys_at))
+class Idea(StrEnum):
+    """What can be left out of a run, to see whether it helps."""
+
+    TRANSPLANT = "transplant"
+    PAINT = "paint"
+    SUBTRACTION = "subtraction"
+    FOCI = "foci"
+    AGREEMENT = "agreement"
 
 
 class TumourTask:
-    """Three sigmoids: whole tumour, core, enhancing. NaN in a target means not known.
+    """Three sigmoids: whole tumour, core, enhancing.
 
-    The first stage learns to mark too little, of faint enhancement above all. The `sensitive`
-    second stage fades enhancement, and makes a missed voxel cost more than a false one.
+    A target has two further channels: the weights of the enhancing foci, and 1 where the patch
+    is the one before it again, with fewer series.
     """
 
-    channels = 6
-    outputs = 3
+    channels, outputs = inputs.TUMOUR_CHANNELS, 3
 
-    def __init__(self, training: list[Patient], work: Path, *, sensitive: bool = False) -> None:
-        self.sensitive = sensitive
-        self.examples = [prepare(patient, work) for patient in training]
-        # Lower-grade brains are few, and the only ones that show a labelled non-enhancing core.
-        weights = np.array([0.7 if p.has_skull else 1 if p.high_grade else 1.8 for p in training])
-        self.weights = weights / weights.sum()
+    def __init__(self, patients: list[Patient], work: Path, without: Collection[Idea] = ()) -> None:
+        self.ideas = set(Idea) - set(without)
+        self.examples = [load_example(patient, work) for patient in patients]
+        self.tumours = [example for example in self.examples if example.patient.has_tumour]
 
     def batch(self, rng: Generator) -> tuple[Array, Array]:
-        shape = (48, 48, 48) if rng.random() < 0.75 else (56, 72, 56)
-        kinds = (1, 1, rng.choice(3, p=(0.55, 0.15, 0.3)))
-        images, targets = zip(*(self._patch(rng, shape, kind) for kind in kinds), strict=True)
+        shape = _SMALL_PATCH if rng.random() < 0.8 else _LARGE_PATCH
+        first = self._tumour(rng, shape)
+        if Idea.AGREEMENT in self.ideas and "t2" in first.series and rng.random() < 0.4:
+            fewer = [name for name in first.series if name != "t2"]
+            pairs = [self._pair(first, first.series), self._pair(first, fewer, repeated=True)]
+        else:
+            second = self._tumour(rng, shape)
+            pairs = [self._pair(patch, _some_series(rng, patch)) for patch in (first, second)]
+        third = self._tumour(rng, shape) if rng.random() < 0.35 else self._elsewhere(rng, shape)
+        pairs.append(self._pair(third, _some_series(rng, third)))
+        images, targets = zip(*pairs, strict=True)
         return np.stack(images), np.stack(targets)
 
-    def _patch(self, rng: Generator, shape: tuple[int, ...], kind: int) -> tuple[Array, Array]:
-        example = self.examples[rng.choice(len(self.examples), p=self.weights)]
-        centres = example.centres[kind]
-        centre = centres[rng.integers(len(centres))] + rng.uniform(-8, 8, 3)
-        if rng.random() < 0.6:
-            pose = augment.random_pose(rng, tilt_degrees=14, zoom=0.25)
-            patch = augment.warped_patch(example.volume, centre, pose, shape)
-        else:
-            patch = augment.plain_patch(example.volume, centre, shape)[..., :: rng.choice([-1, 1])]
-        if rng.random() < 0.25:
-            patch = np.flip(patch, rng.choice([1, 2]))
-        series = {name: patch[inputs.NETWORK_SERIES.index(name)] for name in example.series}
-        target = patch[REGIONS].copy()
-        brain = patch[BRAIN] > (rng.uniform(0.1, 0.7) if example.patient.has_skull else 0.5)
-        if example.patient.has_skull:
-            _hide_sub_regions(target, series, 0.0 if self.sensitive else 0.5)
-        elif rng.random() < 0.06:
-            # The same tumour without contrast: enhancement must be seen, not guessed from shape.
-            series["t1c"] = series["t1"]
-            target[2] = 0
-        elif self.sensitive and rng.random() < 0.25:
-            fade = np.float32(rng.uniform(0.2, 0.6))
-            series["t1c"] = (1 - fade) * series["t1c"] + fade * series["t1"]
-        kept = {
-            name: image for name, image in series.items() if rng.random() >= DROPOUT.get(name, 0)
-        }
-        scanned = _rescanned(rng, kept, thin_slices=not example.patient.has_skull)
-        return inputs.tumour_input(scanned, brain), target * brain
-
     def loss(self, logits: Tensor, target: Tensor) -> Tensor:
-        known = (~target.isnan()).float()
-        target = target.nan_to_num()
-        missed = torch.tensor(_MISS_COSTS if self.sensitive else (1.0,) * 3).view(3, 1, 1, 1)
-        entropy = functional.binary_cross_entropy_with_logits(
-            logits, target, known, pos_weight=missed
-        )
-        probability = logits.sigmoid() * known
-        overlap = (probability * target).sum((2, 3, 4))
-        total = (probability.square() + target.square()).sum((2, 3, 4))
-        pooled = (2 * overlap.sum(0) + 20) / (total.sum(0) + 20)
-        # Per patch too, so that small tumours count; the constant keeps empty patches gentle.
-        each = (2 * overlap + 100) / (total + 100)
-        return torch.as_tensor(2 * entropy + 1 - (pooled.mean() + each.mean()) / 2)
+        loss = tumour_loss.region_loss(logits, target[:, :3])
+        if Idea.FOCI in self.ideas:
+            loss += _FOCUS_WEIGHT * tumour_loss.focus_loss(logits[:, 2], target[:, 2], target[:, 3])
+        if target[1, 4].any():
+            loss += _AGREEMENT_WEIGHT * tumour_loss.disagreement(logits[0], logits[1])
+        return loss
+
+    def _tumour(self, rng: Generator, shape: tuple[int, ...]) -> Patch:
+        example = _drawn(rng, self.tumours)
+        on_enhancement = len(example.enhancing_voxels) and rng.random() < 0.3
+        centres = example.enhancing_voxels if on_enhancement else example.tumour_voxels
+        if Idea.TRANSPLANT in self.ideas and rng.random() < 0.2:
+            patch = moved_tumour(rng, example, _drawn(rng, self.examples), shape)
+        else:
+            patch = _cut(rng, example, _one_of(rng, centres) + rng.uniform(-8, 8, 3), shape)
+        if Idea.PAINT in self.ideas:
+            patch = _with_other_enhancement(rng, patch)
+        return _finished(rng, patch, example)
+
+    def _elsewhere(self, rng: Generator, shape: tuple[int, ...]) -> Patch:
+        example = _drawn(rng, self.examples)
+        centres = example.decoy_voxels if rng.random() < 0.6 else example.brain_voxels
+        patch = _cut(rng, example, _one_of(rng, centres) + rng.uniform(-8, 8, 3), shape)
+        return _finished(rng, patch, example)
+
+    def _pair(
+        self, patch: Patch, names: Collection[str], *, repeated: bool = False
+    ) -> tuple[Array, Array]:
+        image = inputs.tumour_input({name: patch.series[name] for name in names}, patch.brain)
+        if Idea.SUBTRACTION not in self.ideas:
+            image[SUBTRACTION_CHANNELS] = 0
+        target = np.zeros((5, *patch.brain.shape), np.float32)
+        target[:3] = patch.regions * patch.brain
+        if "t1c" not in names:
+            target[2] = np.nan
+        target[3] = tumour_loss.focus_weights(target[2])
+        target[4] = repeated
+        return image, target
 
 
-def _hide_sub_regions(target: Array, series: dict[str, Array], darker_than: float) -> None:
-    """`heads/` outlines the whole tumour only, but what is dark on T1c surely does not enhance."""
-    inside = target[0] > 0.05
-    dark = (series["t1c"] < darker_than) & (series["t1c"] - series["t1"] < darker_than + 0.5)
-    target[1] = np.where(inside, np.nan, 0)
-    target[2] = np.where(inside & ~dark, np.nan, 0)
+def moved_tumour(rng: Generator, donor: Example, host: Example, shape: tuple[int, ...]) -> Patch:
+    rare = host.structure_voxels(structure_number(str(rng.choice(_RARE_SITES))))
+    site = _one_of(rng, rare if len(rare) and rng.random() < 0.7 else host.brain_voxels)
+    # A tumour that size would not fit the posterior fossa, and small ones are rare too.
+    radius = np.sqrt(donor.tumour_voxels.var(axis=0).sum())
+    shrink = np.clip(radius / rng.uniform(5, 16), 1, 2.2)
+    pose = augment.random_pose(rng, tilt_degrees=60, zoom=0.1) * shrink
+    middle = np.median(donor.tumour_voxels, axis=0)
+    tumour = _as_patch(rng, donor, augment.warped_patch(donor.volume, middle, pose, shape))
+    return synthesis.transplanted(tumour, _cut(rng, host, site, shape))
 
 
-def _rescanned(rng: Generator, series: dict[str, Array], *, thin_slices: bool) -> dict[str, Array]:
-    thick = thin_slices and rng.random() < 0.3
-    scanned = {}
-    for name, original in series.items():
-        image = original
-        if name in ("t1c", "flair") and "t1" in series and rng.random() < 0.25:
-            # More or less T1 weighting changes the contrast of grey against white matter.
-            image = image + np.float32(rng.uniform(-0.35, 0.35)) * series["t1"].clip(-3, 1.5)
-        bright, dark = np.exp(rng.normal(0, 0.15) + rng.normal(0, (0.25, 0.2))).astype(np.float32)
-        image = np.maximum(image, 0) * bright + np.minimum(image, 0) * dark
-        image += np.float32(rng.normal(0, 0.15))
-        if rng.random() < 0.5:
-            bias = augment.smooth_field(rng, image.shape) * np.float32(rng.uniform(0, 0.12))
-            image += bias * (image + 4).clip(min=0)
-        if name != "t1c" and rng.random() < 0.25:
-            image = augment.shifted(image, int(rng.integers(3)), rng.uniform(-1.3, 1.3))
-        if rng.random() < 0.4:
-            image = image + rng.standard_normal(image.shape, np.float32) * np.float32(
-                rng.uniform(0, 0.3)
-            )
-        if thick and rng.random() < 0.8:
-            axis = int(rng.choice(3, p=(0.8, 0.1, 0.1)))
-            image = augment.thick_slices(rng, image, axis, rng.uniform(2, 4.5))
-        scanned[name] = image
-    return scanned
+def _drawn(rng: Generator, examples: list[Example]) -> Example:
+    """Lower-grade brains are few, and the only ones that show a labelled non-enhancing core."""
+    patients = [example.patient for example in examples]
+    weights = np.array(
+        [0.6 if p.has_skull else 1.8 if p.high_grade is False else 1 for p in patients]
+    )
+    return examples[rng.choice(len(examples), p=weights / weights.sum())]
+
+
+def _one_of(rng: Generator, voxels: Array) -> Array:
+    return np.asarray(voxels[rng.integers(len(voxels))])
+
+
+def _cut(rng: Generator, example: Example, centre: Array, shape: tuple[int, ...]) -> Patch:
+    if rng.random() < 0.6:
+        pose = augment.random_pose(rng, tilt_degrees=14, zoom=0.25)
+        values = augment.warped_patch(example.volume, centre, pose, shape)
+    else:
+        values = augment.plain_patch(example.volume, centre, shape)[..., :: rng.choice([-1, 1])]
+    if rng.random() < 0.2:
+        values = np.flip(values, rng.choice([1, 2]))
+    return _as_patch(rng, example, np.ascontiguousarray(values))
+
+
+def _as_patch(rng: Generator, example: Example, values: Array) -> Patch:
+    series, regions = example.series(values), values[REGIONS]
+    if not example.patient.has_skull:
+        return Patch(series, values[BRAIN] > 0.5, regions)
+    # Heads have an outline only, but what gets no brighter with contrast surely does not enhance.
+    inside = regions[0] > 0.05
+    t1c = series["t1c"].values
+    quiet = (t1c - series["t1"].values < 0.1) | (t1c < 0.85)
+    regions[1] = np.where(inside, np.nan, 0)
+    regions[2] = np.where(inside & ~quiet, np.nan, 0)
+    return Patch(series, values[BRAIN] > rng.uniform(0.1, 0.7), regions)
+
+
+def _with_other_enhancement(rng: Generator, patch: Patch) -> Patch:
+    enhances = bool(np.count_nonzero(patch.regions[2] > 0.5) > _ENHANCING_VOXELS)
+    if "t1" in patch.series and enhances:
+        chance = rng.random()
+        if chance < 0.25:
+            return synthesis.faded(rng, patch)
+        if chance < 0.33:
+            patch, enhances = synthesis.unenhanced(patch), False
+    return patch if enhances or rng.random() < 0.6 else synthesis.painted(rng, patch)
+
+
+def _finished(rng: Generator, patch: Patch, example: Example) -> Patch:
+    series = dict(patch.series)
+    if "t1" in series and rng.random() < 0.05:
+        # Some T1s hold contrast agent already, and subtraction then hides the enhancement.
+        t1, t1c = series["t1"], series["t1c"]
+        agent = np.float32(rng.uniform(0.4, 0.9)) * (t1c.values - t1.values).clip(min=0)
+        series["t1"] = replace(t1, values=t1.values + agent)
+    series = augment.rescanned(rng, series, thin_slices=not example.patient.has_skull)
+    return Patch(series, patch.brain, patch.regions)
+
+
+def _some_series(rng: Generator, patch: Patch) -> list[str]:
+    if rng.random() < 0.04:
+        return ["flair"]
+    return [name for name in patch.series if rng.random() >= _DROPOUT.get(name, 0)]

@@ -42,6 +42,7 @@ class RegionsSection:
             self.fields.node("mask", "vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"),
         )
         form.addRow(self.fields.flag("no_enhancement", _("The tumour does not enhance")))
+        form.addRow(self.fields.flag("trust_roi", _("Grade even if the ROI fails its checks")))
         self.roles_box, self._roles_form = widgets.section(
             form, _("What each segment is"), collapsed=True
         )
@@ -78,8 +79,8 @@ class RegionsSection:
 
     def show(self, request: Request, *, busy: bool) -> None:
         self.fields.show(request.keywords())
-        lacking = request.images.t1c is None or request.images.flair is None
-        waiting = _("working") if busy else _("needs T1c and FLAIR") if lacking else None
+        lacking = request.images.flair is None
+        waiting = _("working") if busy else _("needs a FLAIR") if lacking else None
         widgets.wait_for(self.segment, _("Segment"), waiting)
         widgets.wait_for(
             self.draw, _("Draw or edit"), None if self._source() else _("needs a series")
@@ -97,7 +98,10 @@ class RegionsSection:
         self._show_roles(node)
 
     def _changed(self, keyword: str, value: Any) -> None:
-        state.update_inputs(**{keyword: value}, labels=None)
+        changes = {keyword: value, "labels": None}
+        if keyword == "mask":
+            changes["trust_roi"] = None  # it was given for another ROI
+        state.update_inputs(**changes)
 
     def _source(self) -> Any:
         return state.reference_node(state.request())

@@ -19,7 +19,7 @@ _FRAMED = (
     "vtkMRMLDiffusionWeightedVolumeNode",
     "vtkMRMLMultiVolumeNode",
 )
-_OF_THE_PATIENT = ("mask", "id", "age", "sex", "interval", "treated", "no_enhancement")
+_OF_THE_PATIENT = ("mask", "id", "age", "sex", "interval", "treated", "no_enhancement", "trust_roi")
 
 
 class StudySection:
@@ -78,7 +78,7 @@ class StudySection:
         )
         form.addRow(_("Model"), widgets.row(models, self.browse_model))
         form.addRow(fields.flag("no_registration", _("Do not align the series")))
-        form.addRow(fields.flag("trust_series", _("Do not check which series is which")))
+        form.addRow(fields.flag("trust_series", _("Grade even if the series fail their checks")))
 
     def show(self, request: Request) -> None:
         first, second = [*state.nodes("dwi"), None, None][:2]

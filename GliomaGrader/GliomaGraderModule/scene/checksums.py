@@ -23,6 +23,9 @@ class Checksums:
     def add(self, keyword: str, checksum: str) -> None:
         self._values[keyword] = checksum
 
+    def forget(self, keyword: str) -> None:
+        self._values.pop(keyword, None)
+
     def of(self, keyword: str) -> Any:
         return self._values.get(keyword)
 

@@ -15,9 +15,10 @@ from GliomaGraderLib.core.vocabulary import (
     COLOURS,
     COMPLETE_TAG,
     FOUND_TAG,
-    LABELS,
+    GUESSED_TAG,
     ROLE_TAG,
     ROLE_TITLES,
+    TUMOUR_ROLES,
     Role,
 )
 from GliomaGraderLib.io.masks import named_drawing, segment_roles
@@ -25,6 +26,7 @@ from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_w
 from GliomaGraderModule.worker.messages import Parts
 
 _LABELMAP = "Binary labelmap"
+_TAGS = (ROLE_TAG, COMPLETE_TAG, FOUND_TAG, GUESSED_TAG)
 
 
 def segments_of(node: Any) -> dict[str, Any]:
@@ -34,9 +36,7 @@ def segments_of(node: Any) -> dict[str, Any]:
 
 def tags_of(segment: Any) -> dict[str, str]:
     value = vtk.reference("")
-    return {
-        tag: str(value) for tag in (ROLE_TAG, COMPLETE_TAG, FOUND_TAG) if segment.GetTag(tag, value)
-    }
+    return {tag: str(value) for tag in _TAGS if segment.GetTag(tag, value)}
 
 
 def roles_of(node: Any) -> dict[str, Role]:
@@ -130,9 +130,26 @@ def add_segment(
 
 
 def add_automatic(parts: Parts, reference: Any) -> Any:
-    node = new_segmentation("Tumour (automatic)", reference)
-    for role in reversed(LABELS):
-        add_segment(node, ROLE_TITLES[role], role, (parts.grid, parts.masks[role]), COMPLETE_TAG)
+    return _add_parts(new_segmentation("Tumour (automatic)", reference), parts)
+
+
+def add_corrected(parts: Parts, reference: Any, drawn: Any) -> Any:
+    """A new node, since the user's stays as it is. Its segments that are no tumour come along."""
+    node = new_segmentation("Tumour (corrected)", reference)
+    if not isinstance(drawn, slicer.vtkMRMLSegmentationNode):
+        return _add_parts(node, parts)
+    node.SetAndObserveTransformNodeID(drawn.GetTransformNodeID())
+    _add_parts(node, parts)
+    for key, role in roles_of(drawn).items():
+        if role not in TUMOUR_ROLES:
+            node.GetSegmentation().CopySegmentFromSegmentation(drawn.GetSegmentation(), key)
+    return node
+
+
+def _add_parts(node: Any, parts: Parts) -> Any:
+    tag = COMPLETE_TAG if Role.ENHANCING in parts.masks else None
+    for role, mask in reversed(parts.masks.items()):
+        add_segment(node, ROLE_TITLES[role], role, (parts.grid, mask), tag)
     return node
 
 
@@ -144,15 +161,10 @@ def add_found(node: Any, parts: Parts) -> None:
 
 def add_drawing(drawing: Drawing, reference: Any) -> Any:
     node = new_segmentation("Tumour", reference)
+    tag = COMPLETE_TAG if drawing.began_complete else GUESSED_TAG if drawing.guessed else None
     for segment in drawing.segments:
         name = segment.name if segment.is_named else ROLE_TITLES[segment.role]
-        add_segment(
-            node,
-            name,
-            segment.role,
-            (drawing.grid, segment.mask),
-            COMPLETE_TAG if drawing.began_complete else None,
-        )
+        add_segment(node, name, segment.role, (drawing.grid, segment.mask), tag)
     return node
 
 

@@ -98,5 +98,5 @@ class Parts:
 class Graded:
     result: Result
     maps: dict[str, Frames]
-    parts: Parts | None  # the automatic segmentation, or what was added to a drawn one
+    parts: Parts | None  # an automatic or corrected segmentation, or what was added to a drawn one
     centre_mm: tuple[float, ...] | None

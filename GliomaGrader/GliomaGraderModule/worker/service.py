@@ -12,7 +12,7 @@ import GliomaGraderLib
 from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Images, Request
-from GliomaGraderLib.core.vocabulary import LABELS, Origin
+from GliomaGraderLib.core.vocabulary import LABELS, Origin, Role
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import tumour_without_oedema
 from GliomaGraderLib.grading.examination import Examination, Examiner
@@ -92,20 +92,21 @@ class Service:
         if (case := examination.case) is None:
             return Graded(result, images, None, None)
         found = case.segmentation
-        automatic = found.origin == Origin.AUTOMATIC
-        parts = _all_parts(found) if automatic else Parts(found.grid, found.added)
-        centre_mm = found.grid.points_mm(np.argwhere(tumour_without_oedema(case)).mean(axis=0))
-        return Graded(result, images, parts, tuple(centre_mm.tolist()))
+        anew = found.origin in (Origin.AUTOMATIC, Origin.CORRECTED)
+        parts = _all_parts(found) if anew else Parts(found.grid, found.added)
+        middle_mm = found.grid.points_mm(np.argwhere(tumour_without_oedema(case)).mean(axis=0))
+        return Graded(result, images, parts, tuple(result.disputed_centre_mm or middle_mm.tolist()))
 
     def _segment(self, request: Request) -> Parts:
         examination = self._examine(request.changed(mask=None, labels=None, ignore_mask=True))
         if examination.case is None:
-            raise InputError(examination.obstacle)
+            raise InputError(examination.why_no_case)
         return _all_parts(examination.case.segmentation)
 
     def _features(self, request: Request, name: str) -> dict[str, list[float]]:
         chosen = feature_set(name)
-        columns = chosen.of(self._examine(request).case_for(chosen, any_roi=True), {})
+        # Features of any ROI are a measurement, not a grade.
+        columns = chosen.of(self._examine(request.changed(trust_roi=True)).case_for(chosen), {})
         return {column: values.tolist() for column, values in columns.items()}
 
     def _read_folder(self, folder: Path) -> FolderContent:
@@ -178,7 +179,9 @@ def _images_for_scene(examination: Examination, *, without: list[str]) -> dict[s
 
 
 def _all_parts(found: Segmentation) -> Parts:
-    return Parts(found.grid, {role: found.labels == value for role, value in LABELS.items()})
+    """Without the enhancing one where that is unknown: an empty segment would say there is none."""
+    roles = [role for role in LABELS if found.enhancement_known or role != Role.ENHANCING]
+    return Parts(found.grid, {role: found.labels == LABELS[role] for role in roles})
 
 
 def _opened(value: Any) -> Any:

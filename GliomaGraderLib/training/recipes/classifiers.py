@@ -1,4 +1,4 @@
-"""Classifiers that several recipes use. Each takes the classes as equally likely."""
+"""Classifiers that several recipes use. Each takes the classes as equally common."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+"""Training the default grade model on the tables of graded patients."""
