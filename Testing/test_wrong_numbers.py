@@ -50,6 +50,15 @@ def test_b_values_in_any_wrong_order_are_refused(phantom, order):
         adc_map(phantom["dwi"], order)
 
 
+def test_a_background_that_does_not_darken_hides_neither_right_nor_wrong_b_values(phantom):
+    frames = [changed(frame, lambda v: np.where(v > 0, v, 300)) for frame in phantom["dwi"]]
+    enhancing = voxels(phantom["mask"]) == 3
+    adc = adc_map(frames, (0, 500, 1000))
+    assert np.median(voxels(adc)[enhancing]) == pytest.approx(950, rel=0.005)
+    with pytest.raises(InputError, match="wrong order"):
+        adc_map(frames, (0, 1000, 500))
+
+
 def test_a_scanners_b_0_volume_typed_last_is_refused(archive):
     with pytest.raises(InputError, match="wrong order"):
         adc_map(archive("siemens_xa30_enhanced") / "dicom/dwi", [2500] * 20 + [0])

@@ -29,6 +29,9 @@ class Grader:
 
     def grade(self, examination: Examination) -> Result:
         verdict = examination.verdict(self._needs(examination.aligned))
+        if verdict.reason:
+            # The parts of an ROI that has failed a check are not worth a dispute.
+            examination = replace(examination, dispute=None)
         result = self._measurements_only(examination, verdict)
         case = examination.case
         if case is None or verdict.reason:

@@ -83,9 +83,7 @@ def _about_dispute(dispute: Dispute, evidence: Evidence) -> str:
         if dispute.images_show_more
         else "that is marked as enhancing does not seem to enhance"
     )
-    return (
-        f"About {dispute.volume_ml:.1f} mL {what}, in {place} ({position} mm). Please look there."
-    )
+    return f"About {dispute.volume_ml:.1f} mL {what}, in {place} (Slicer's {position}). Please look there."
 
 
 def _reaches_edge(case: Case) -> bool:

@@ -15,12 +15,13 @@ from GliomaGraderLib.core.sources import Source, Volume
 from GliomaGraderLib.io.discovery import read_source
 from GliomaGraderLib.io.series_names import b_from_name
 from GliomaGraderLib.io.volumes import stem_of
+from GliomaGraderLib.preprocessing.adc_calibration import LOWEST_VALID
 from GliomaGraderLib.preprocessing.study import Series, check_one_visit
 
 _LARGEST_B_VALUE = 20_000  # s/mm²; more than any scanner gives, so a number of another kind
 _SMALLEST_B_RANGE = 100  # s/mm²; over less, the loss of signal drowns in noise
 _SAMPLE = np.s_[:, ::2, ::2]
-_SIGNAL_JITTER = 1.05  # of a volume's median; noise and the direction of the gradient cause less
+_SIGNAL_JITTER = 1.05  # of a volume's mean; noise and the direction of the gradient cause less
 _LEAST_DARKENING = 0.8  # of the voxels; in a scan of noise alone, which has no true ADC, half do
 # In 10^-6 mm²/s. Wider than a brain's, since a phantom of water reaches 3000.
 _PLAUSIBLE_MEDIAN = (250, 3300)
@@ -56,7 +57,7 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
     sources = list(dwi) if isinstance(dwi, list | tuple) else [dwi]
     volumes = [read_source(source, "dwi") for source in sources]
     check_one_visit(volumes)
-    name = " with ".join(volume.name for volume in volumes)
+    name = " with ".join(dict.fromkeys(volume.name for volume in volumes))
     frames = [frame for volume in volumes for frame in volume.frames]
     b_values, b_values_source = _b_values(sources, volumes, typed)
     if len(frames) < 2:
@@ -77,7 +78,9 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
     on_grid = [f if Grid.of(f).matches(grid) else grid.image(resample(f, grid)) for f in frames]
     signals = [voxels(frame) for frame in on_grid]
     tissue = _tissue(signals)
-    if not _darkens(np.array([np.median(s[_SAMPLE][tissue]) for s in signals]), np.array(b_values)):
+    if not _darkens(
+        np.array([np.nanmean(s[_SAMPLE][tissue]) for s in signals]), np.array(b_values)
+    ):
         cause = "does not darken as b rises, so its b-values are wrong or in the wrong order"
         raise UnfittableError(name, cause)
     adc = fit_adc(signals, b_values)
@@ -85,7 +88,7 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
         raise UnfittableError(name, "does not darken as b rises, so the b-values are wrong")
     in_tissue = adc[_SAMPLE][tissue]
     median = np.median(in_tissue)
-    shows_tissue = np.mean(in_tissue > 0) > _LEAST_DARKENING
+    shows_tissue = np.mean(in_tissue > LOWEST_VALID) > _LEAST_DARKENING
     if shows_tissue and not _PLAUSIBLE_MEDIAN[0] < median < _PLAUSIBLE_MEDIAN[1]:
         cause = (
             f"gives a median ADC of {median:.0f}, which no tissue has, so its b-values are wrong"
