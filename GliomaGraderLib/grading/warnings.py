@@ -83,7 +83,8 @@ def _about_dispute(dispute: Dispute, evidence: Evidence) -> str:
         if dispute.images_show_more
         else "that is marked as enhancing does not seem to enhance"
     )
-    return f"About {dispute.volume_ml:.1f} mL {what}, in {place} (Slicer's {position}). Please look there."
+    where = f"in {place} ({position} in Slicer's coordinates)"
+    return f"About {dispute.volume_ml:.1f} mL {what}, {where}. Please look there."
 
 
 def _reaches_edge(case: Case) -> bool:
