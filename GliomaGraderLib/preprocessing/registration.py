@@ -20,6 +20,7 @@ _COARSE_POINTS = 3_000
 _SPACING_MM = 2.0
 _LEVER_MM = 55.0  # turns rotations into the displacement of a typical point of the brain
 _FINE_STEPS_MM = (1.5, 0.75, 0.35, 0.15)
+_SLIDES_MM = (-12.0, 12.0)
 _PROBE_MM = 2.0  # if no move of this size helps, the header's position needs no search
 # A smaller move or gain in information is within the search's own error: the header is kept.
 _WORTHWHILE_MM = 1.0
@@ -197,7 +198,10 @@ class Registration:
         coarse = _Match(fixed.at(points_mm), moving, points_mm, self.pivot_mm)
         centred = np.r_[moving.centre_mm() - fixed.centre_mm(), 0, 0, 0]
         found = []
-        for start, steps_mm in ((np.zeros(6), (6, 3)), (centred, (12, 6, 3)), (np.zeros(6), ())):
+        starts = [(np.zeros(6), (6, 3)), (centred, (12, 6, 3)), (np.zeros(6), ())]
+        # Between two series, a patient slides along the table more than in any other way.
+        starts += [(np.array([0, 0, slide_mm, 0, 0, 0]), (3,)) for slide_mm in _SLIDES_MM]
+        for start, steps_mm in starts:
             found.append(fine.climb(coarse.climb(start, steps_mm), _FINE_STEPS_MM))
             if self._agreement(fine, found[-1]) > _SURELY_AGREES:
                 return found[-1]
