@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from GliomaGraderLib.core.geometry import Grid, bounding_box, regridded, upright, voxels
-from GliomaGraderLib.measurements.size import axial_diameters, lesion_count, side
+from GliomaGraderLib.measurements.size import axial_diameters, lesion_count
 from Testing.helpers import rigid
 
 
@@ -78,9 +78,3 @@ def test_a_diameter_does_not_span_two_lesions():
     mask = ellipsoid(GRID, (-30, 0, 0), 10) | ellipsoid(GRID, (30, 0, 0), 6)
     assert axial_diameters(mask, GRID)["longest_mm"] == pytest.approx(20, abs=1.2)
     assert lesion_count(mask, GRID) == 2
-
-
-@pytest.mark.parametrize(("x_mm", "expected"), [(25, "left"), (-25, "right"), (2, "both")])
-def test_side_is_the_patients(x_mm, expected):
-    brain_mm = GRID.points_mm(np.argwhere(ellipsoid(GRID, (0, 0, 0), (40, 54, 40))))
-    assert side(ellipsoid(GRID, (x_mm, 0, 0), 10), GRID, brain_mm) == expected

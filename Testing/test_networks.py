@@ -107,6 +107,13 @@ def test_landmarks_of_a_tilted_brain(tilted, point_mm, side, lobe):
     )
 
 
+@pytest.mark.parametrize(("x_mm", "expected"), [(25, "left"), (-25, "right"), (2, "both")])
+def test_side_is_the_patients(tilted, x_mm, expected):
+    matrix, anatomy = tilted
+    cube_mm = np.random.default_rng(0).uniform(-10, 10, (500, 3)) + np.array([x_mm, 0, 25])
+    assert location.side(cube_mm @ matrix[:3, :3].T + matrix[:3, 3], anatomy) == expected
+
+
 @pytest.fixture(scope="module")
 def tilted(_phantom):
     matrix = rigid((8, -6, 14), (30, -20, 55))

@@ -302,7 +302,8 @@ def test_n4_removes_a_bias_field(phantom):
     )
     white = (voxels(phantom["t1"]) > 550) & (voxels(phantom["mask"]) == 0)
     corrected = intensity.n4_corrected(voxels(biased), voxels(biased) > 0, Grid.of(biased))
-    assert corrected[white].std() < 0.35 * voxels(biased)[white].std()
+    left, applied = (v[white] / voxels(phantom["t1"])[white] for v in (corrected, voxels(biased)))
+    assert left.std() < 0.35 * applied.std()
 
 
 @pytest.mark.parametrize(

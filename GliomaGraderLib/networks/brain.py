@@ -25,6 +25,7 @@ PLAUSIBLE_ML = (500, 4500)
 _DOUBTFUL_LOGIT = 2  # probabilities from 0.12 to 0.88
 _MAX_DOUBT = 0.5  # doubtful voxels over brain voxels
 _STRIPPED_FRACTION = 0.8  # of all non-zero voxels; with a skull, the brain is far less
+_BRIGHTEST_AIR = 0.3  # of the image's mean; noise alone leaves air far darker
 _WIDEST_HEAD_MM = 300
 
 
@@ -55,7 +56,7 @@ def find_brain(image: sitk.Image) -> Brain:
     signal = values != 0
     if (floor := np.percentile(values[signal], 2)) < 0:
         values = np.where(signal, values - floor, 0).astype(np.float32)  # z-scored research data
-    logits = run_network("brain", inputs.brain_input(values))[0]
+    logits = run_network("brain", inputs.brain_input(values - _offset(small)))[0]
     mask = _solid(logits > 0)
     # The uncertain voxels of a real brain form a thin shell.
     doubt = np.count_nonzero(np.abs(logits) < _DOUBTFUL_LOGIT) / max(mask.sum(), 1)
@@ -73,6 +74,12 @@ def find_brain(image: sitk.Image) -> Brain:
         logits = np.zeros_like(logits)
     field = np.where(mask, np.maximum(logits, 0.5), -np.maximum(np.abs(logits), 0.5))
     return Brain(grid.image(field.clip(-6, 6)), grid, mask, found, stripped=False)
+
+
+def _offset(image: sitk.Image) -> float:
+    """What was added to every voxel, as shown by air that is far from dark."""
+    darkest = float(np.percentile(voxels(image), 2))
+    return darkest if darkest > _BRIGHTEST_AIR * abs(voxels(image).mean()) else 0.0
 
 
 def _head_grid(image: sitk.Image) -> Grid:
