@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from GliomaGraderLib import InputError, grade, localise, predict, train
-from GliomaGraderLib.cli.commands import main
+from GliomaGraderLib.cli import main
 from GliomaGraderLib.models.assessment import assess
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting import wording

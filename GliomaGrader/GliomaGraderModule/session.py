@@ -126,7 +126,7 @@ def _with_found_parts(
     if graded.parts is None:
         return None
     origin = graded.result.provenance["segmentation"]
-    if origin == Origin.AUTOMATIC:
+    if graded.result.provenance["mask"] is None:
         return segments.add_automatic(graded.parts, state.reference_node(request))
     drawn: Any = request.options.mask
     labels = request.options.labels

@@ -1,6 +1,6 @@
 """The `glioma-grader` command."""
 
 from GliomaGraderLib.cli.arguments import parser
-from GliomaGraderLib.cli.commands import main
+from GliomaGraderLib.cli.main import main
 
 __all__ = ["main", "parser"]

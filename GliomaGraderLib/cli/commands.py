@@ -1,50 +1,23 @@
-"""The `glioma-grader` command. Each command imports what it needs only when it runs."""
+"""What each command does. It imports what it needs only when it runs."""
 
-import contextlib
 import json
-import os
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import GliomaGraderLib as library
-from GliomaGraderLib.cli.arguments import parser
-from GliomaGraderLib.cli.terminal import progress_bar, without_native_chatter
+from GliomaGraderLib.cli.terminal import progress_bar
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.vocabulary import Status
 
-REFUSED = 2
 FAILED = 1
-INTERRUPTED = 130
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(AttributeError):
-            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    options = vars(parser().parse_args(argv))
-    # The matrices here are tiny: BLAS threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        with without_native_chatter():
-            return _COMMANDS[options.pop("command")](**options)
-    except InputError as error:
-        print(" ".join(str(error).splitlines()), file=sys.stderr)
-        return REFUSED
-    except KeyboardInterrupt:
-        return INTERRUPTED
 
 
 def _grade(**options: Any) -> int:
-    from GliomaGraderLib.reporting import wording
+    from GliomaGraderLib.reporting.plain_text import plain_text
 
-    result = library.grade(**options)
-    print(f"{result.id}: {wording.headline(result)}", *wording.verdict_lines(result), "", sep="\n")
-    for row in wording.measurement_rows(result):
-        print(f"{row[0]:24}" + "".join(f"{cell:>14}" for cell in row[1:]))
-    print("", *wording.input_lines(result), *(f"Note: {w}" for w in result.warnings), sep="\n")
+    print(plain_text(library.grade(**options)))
     print(f"\nFor research use only. Report: {Path(options['out'], 'report.html')}")
     return 0
 
@@ -106,7 +79,7 @@ def _localise(shares: list[tuple[str, float]], model: str | None, out: Path) -> 
     return 0
 
 
-_COMMANDS: dict[str, Callable[..., int]] = {
+COMMANDS: dict[str, Callable[..., int]] = {
     "grade": _grade,
     "demo": _demo,
     "adc": _adc,

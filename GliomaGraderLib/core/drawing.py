@@ -1,6 +1,7 @@
 """Regions of interest as a user drew them, before anything is inferred."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,8 @@ class Drawing:
         False  # as our own full segmentation, so its lack of enhancement is meant
     )
     guessed: bool = False  # the roles were inferred from label values
+    automatic: bool = False  # our own automatic outlines, exactly as we made them
+    reviewed: bool = False  # a person corrected or accepted them
     warnings: tuple[str, ...] = ()
 
     def tight(self) -> "Drawing":
@@ -81,3 +84,13 @@ class StoredSegment:
     mask: Mask
     tags: Mapping[str, str]
     is_named: bool = True
+
+
+def fingerprint(parts: Iterable[tuple[Role, Mask]]) -> str:
+    """Changes with any voxel of the tumour's parts, but not with the empty space around them."""
+    described = sorted(
+        (role.value, zlib.crc32(mask[bounding_box(mask)].tobytes()))
+        for role, mask in parts
+        if role in TUMOUR_ROLES and mask.any()
+    )
+    return f"{zlib.crc32(repr(described).encode()):08x}"

@@ -79,6 +79,7 @@ class Provenance(TypedDict):
     brain: BrainSource
     mask: MaskRecord | None
     segmentation: Origin | None
+    reviewed: NotRequired[bool]  # a person corrected or accepted the outlines
     white_matter: WhiteMatterRecord | None
     age_years: Sourced[float]
     sex: Sourced[str]

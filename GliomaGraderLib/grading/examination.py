@@ -1,7 +1,7 @@
 """A study, aligned once, then segmented and measured as often as its regions change."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Mask, regridded
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.core.options import Options, Request
-from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Progress, Role, silent
+from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Origin, Progress, Role, silent
 from GliomaGraderLib.features.feature_set import FeatureSet
 from GliomaGraderLib.grading.gate import Needs, Submission, Verdict, verdict_on
 from GliomaGraderLib.grading.patient_facts import PatientFacts, patient_facts
@@ -115,7 +115,10 @@ class Examiner:
             return automatic(self.evidence, no_enhancement=no_enhancement)
         if not drawing.union(*TUMOUR_ROLES).any():
             return None
-        return completed(drawing, self.evidence, no_enhancement=no_enhancement)
+        found = completed(drawing, self.evidence, no_enhancement=no_enhancement)
+        still_automatic = drawing.automatic and found.origin != Origin.CORRECTED
+        origin = Origin.AUTOMATIC if still_automatic else found.origin
+        return replace(found, origin=origin, reviewed=drawing.reviewed)
 
     def _white_matter(
         self, drawing: Drawing | None, segmentation: Segmentation | None

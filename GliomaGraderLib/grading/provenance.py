@@ -38,6 +38,7 @@ def provenance_of(examination: Examination, model: Model, overridden: Sequence[s
         "brain": _brain_source(aligned.brain),
         "mask": _mask(examination.drawing) if examination.drawing else None,
         "segmentation": case.segmentation.origin if case else None,
+        "reviewed": case is not None and case.segmentation.reviewed,
         "white_matter": _white_matter(case.white_matter) if case else None,
         "age_years": _sourced(facts.age_years, given=options.age),
         "sex": _sourced(facts.sex, given=options.sex),

@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.core.drawing import Drawing, Segment, StoredSegment
+from GliomaGraderLib.core.drawing import Drawing, Segment, StoredSegment, fingerprint
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import Grid, bounding_box, voxels
+from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box, voxels
 from GliomaGraderLib.core.sources import Source, Volume
 from GliomaGraderLib.core.vocabulary import (
+    AUTOMATIC_TAG,
     COLOURS,
     COMPLETE_TAG,
     FOUND_TAG,
     GUESSED_TAG,
     LABELS,
+    REVIEWED_TAG,
     ROLE_TAG,
     ROLE_TITLES,
     TUMOUR_ROLES,
@@ -65,6 +67,10 @@ def named_drawing(
     # Erasing the enhancement that we found says that there is none.
     erased = any(FOUND_TAG in s.tags and s.tags.get(ROLE_TAG) == Role.ENHANCING for s in stored)
     guessed = any(GUESSED_TAG in segment.tags for segment in drawn)
+    as_made = {segment.tags[AUTOMATIC_TAG] for segment in stored if AUTOMATIC_TAG in segment.tags}
+    own = [(r, s.mask) for r, s in zip(roles, drawn, strict=True) if FOUND_TAG not in s.tags]
+    automatic = bool(as_made) and as_made == {fingerprint(own)}
+    accepted = any(REVIEWED_TAG in segment.tags for segment in stored)
     return Drawing(
         name,
         grid,
@@ -72,6 +78,8 @@ def named_drawing(
         names_enhancement=erased,
         began_complete=began_complete,
         guessed=guessed,
+        automatic=automatic,
+        reviewed=accepted or (bool(as_made) and not automatic),
     ).tight()
 
 
@@ -86,7 +94,17 @@ def segment_roles(segments: Sequence[tuple[str, Mapping[str, str]]]) -> list[Rol
     return [role or (Role.OTHER if outlined else Role.TUMOUR) for role in known]
 
 
-def as_segmentation_file(labels: sitk.Image, *, complete: bool) -> sitk.Image:
+def segment_tags(
+    parts: Mapping[Role, Mask], *, complete: bool, automatic: bool, reviewed: bool
+) -> dict[str, str]:
+    """What each segment that we make says about the whole segmentation."""
+    tags = {
+        tag: "1" for tag, holds in ((COMPLETE_TAG, complete), (REVIEWED_TAG, reviewed)) if holds
+    }
+    return tags | ({AUTOMATIC_TAG: fingerprint(parts.items())} if automatic else {})
+
+
+def as_segmentation_file(labels: sitk.Image, tags: Mapping[str, str]) -> sitk.Image:
     """Our label map with the header that makes Slicer open it as named, coloured segments."""
     image = sitk.Image(labels)
     extent = " ".join(f"0 {length - 1}" for length in image.GetSize())
@@ -101,7 +119,7 @@ def as_segmentation_file(labels: sitk.Image, *, complete: bool) -> sitk.Image:
             "LabelValue": str(value),
             "Layer": "0",
             "Extent": extent,
-            "Tags": f"{ROLE_TAG}:{role.value}|" + (f"{COMPLETE_TAG}:1|" if complete else ""),
+            "Tags": "".join(f"{tag}:{text}|" for tag, text in {ROLE_TAG: role, **tags}.items()),
         }
         for key, text in fields.items():
             image.SetMetaData(f"Segment{number}_{key}", text)

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import regridded
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import OUTPUT_IMAGES
 from GliomaGraderLib.io.masks import as_segmentation_file
@@ -15,9 +13,9 @@ from GliomaGraderLib.io.paths import staged
 from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.io.volumes import write_volume
 from GliomaGraderLib.measurements.case import Case
-from GliomaGraderLib.measurements.enhancement import enhancement_map
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
-from GliomaGraderLib.reporting.pictures import key_pictures, thumbnail
+from GliomaGraderLib.reporting.maps import maps
+from GliomaGraderLib.reporting.pictures import thumbnail
 from GliomaGraderLib.reporting.report import report
 
 RESULT = "result.json"
@@ -27,31 +25,22 @@ SEGMENTATION = "segmentation.seg.nrrd"
 _OUTPUTS = (*OUTPUT_IMAGES, "tissues.csv", "measurements.dcm")
 
 
-def maps(aligned: AlignedStudy, case: Case | None) -> dict[str, sitk.Image]:
-    found = {
-        "adc": aligned.images.get("adc"),
-        "enhancement": enhancement_map(aligned, case.white_matter) if case else None,
-    }
-    return {name: image for name, image in found.items() if image is not None}
-
-
 def write_outputs(
     folder: Path, result: Result, aligned: AlignedStudy, case: Case | None, *, dicom: bool = False
 ) -> None:
     """All of them or none. `dicom` adds the two files that carry the patient's identifiers."""
-    pictures = key_pictures(aligned, case, result.disputed_centre_mm)
     grid = aligned.reference_grid
     labels = np.zeros(grid.shape, np.uint8)
+    tags: dict[str, str] = {}
     if case:
         box = grid.box_around(case.segmentation.grid.corners_mm())
-        labels[box] = regridded(case.segmentation.labels, case.segmentation.grid, grid.cropped(box))
-    complete = case is not None and case.segmentation.enhancement_known
+        written = case.segmentation.on(grid.cropped(box))
+        labels[box] = written.labels
+        tags = written.tags()
     # Only beside an earlier result are files of these names known to be ours.
     stale = _OUTPUTS if (folder / RESULT).exists() else ()
     with staged(folder, outdates=stale) as scratch:
-        write_volume(
-            as_segmentation_file(grid.image(labels), complete=complete), scratch / SEGMENTATION
-        )
+        write_volume(as_segmentation_file(grid.image(labels), tags), scratch / SEGMENTATION)
         for name, image in maps(aligned, case).items():
             write_volume(image, scratch / f"{name}.nrrd")
         if result.tissues:
@@ -62,8 +51,8 @@ def write_outputs(
             from GliomaGraderLib.reporting.dicom_export import write_dicom
 
             write_dicom(scratch, result, aligned, case)
-        (scratch / THUMBNAIL).write_bytes(thumbnail(pictures))
-        (scratch / REPORT).write_text(report(result, pictures), encoding="utf-8")
+        (scratch / THUMBNAIL).write_bytes(thumbnail(aligned, case))
+        (scratch / REPORT).write_text(report(result, aligned, case), encoding="utf-8")
         (scratch / RESULT).write_text(result.to_json(), encoding="utf-8")
 
 

@@ -47,7 +47,8 @@ def jpeg(picture: Image.Image) -> bytes:
     return output.getvalue()
 
 
-def thumbnail(pictures: dict[str, Image.Image]) -> bytes:
+def thumbnail(aligned: AlignedStudy, case: Case | None) -> bytes:
+    pictures = key_pictures(aligned, case)
     side = _PIXELS * 2 // 3
     strip = Image.new("RGB", (2 * side, side))
     for number, picture in enumerate(list(pictures.values())[:2]):

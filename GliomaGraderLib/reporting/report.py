@@ -3,14 +3,14 @@
 import base64
 from dataclasses import dataclass
 
-from PIL import Image
-
 from GliomaGraderLib.core.result import Grade, Result
 from GliomaGraderLib.core.vocabulary import COLOURS, ROLE_TITLES
+from GliomaGraderLib.measurements.case import Case
+from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting import curves, wording
 from GliomaGraderLib.reporting.charts import line_chart
 from GliomaGraderLib.reporting.pages import render
-from GliomaGraderLib.reporting.pictures import jpeg
+from GliomaGraderLib.reporting.pictures import jpeg, key_pictures
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class _Bar:
     plausible: bool
 
 
-def report(result: Result, pictures: dict[str, Image.Image]) -> str:
+def report(result: Result, aligned: AlignedStudy, case: Case | None) -> str:
+    pictures = key_pictures(aligned, case, result.disputed_centre_mm)
     return render(
         "reporting/templates/report.html",
         title=result.id,

@@ -63,6 +63,7 @@ def result_row(result: Result) -> dict[str, Any]:
         if enhancement["wash_in"]:
             row[f"{name}_wash_in_per_s"] = enhancement["wash_in"]["slope_per_s"]
     return row | {
+        "reviewed": result.provenance.get("reviewed", False),
         "model": result.provenance["model"]["name"],
         "warnings": " ".join(result.warnings),
     }

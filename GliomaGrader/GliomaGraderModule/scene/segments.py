@@ -1,7 +1,7 @@
 """Segmentation nodes as a `Drawing`, and new segments. The user's own are only ever read."""
 
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,23 @@ from vtk.util.numpy_support import vtk_to_numpy
 from GliomaGraderLib.core.drawing import Drawing, StoredSegment
 from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box, regridded
 from GliomaGraderLib.core.vocabulary import (
+    AUTOMATIC_TAG,
     COLOURS,
     COMPLETE_TAG,
     FOUND_TAG,
     GUESSED_TAG,
+    REVIEWED_TAG,
     ROLE_TAG,
     ROLE_TITLES,
     TUMOUR_ROLES,
     Role,
 )
-from GliomaGraderLib.io.masks import named_drawing, segment_roles
+from GliomaGraderLib.io.masks import named_drawing, segment_roles, segment_tags
 from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
 from GliomaGraderModule.worker.messages import Parts
 
 _LABELMAP = "Binary labelmap"
-_TAGS = (ROLE_TAG, COMPLETE_TAG, FOUND_TAG, GUESSED_TAG)
+_TAGS = (ROLE_TAG, COMPLETE_TAG, FOUND_TAG, GUESSED_TAG, AUTOMATIC_TAG, REVIEWED_TAG)
 
 
 def segments_of(node: Any) -> dict[str, Any]:
@@ -108,14 +110,13 @@ def add_segment(
     name: str,
     role: Role,
     voxels: tuple[Grid, Mask] | None = None,
-    tag: str | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> None:
     segment = slicer.vtkSegment()
     segment.SetName(name)
     segment.SetColor(*COLOURS.get(role, (0.5, 0.68, 0.5)))
-    segment.SetTag(ROLE_TAG, role.value)
-    if tag:
-        segment.SetTag(tag, "1")
+    for tag, text in {ROLE_TAG: role.value, **(tags or {})}.items():
+        segment.SetTag(tag, text)
     labelmap = slicer.vtkOrientedImageData()
     if voxels is not None:
         grid, mask = voxels
@@ -147,24 +148,32 @@ def add_corrected(parts: Parts, reference: Any, drawn: Any) -> Any:
 
 
 def _add_parts(node: Any, parts: Parts) -> Any:
-    tag = COMPLETE_TAG if Role.ENHANCING in parts.masks else None
     for role, mask in reversed(parts.masks.items()):
-        add_segment(node, ROLE_TITLES[role], role, (parts.grid, mask), tag)
+        add_segment(node, ROLE_TITLES[role], role, (parts.grid, mask), parts.tags)
     return node
 
 
 def add_found(node: Any, parts: Parts) -> None:
     for role, mask in parts.masks.items():
         if mask.any():
-            add_segment(node, f"{ROLE_TITLES[role]} (found)", role, (parts.grid, mask), FOUND_TAG)
+            add_segment(
+                node, f"{ROLE_TITLES[role]} (found)", role, (parts.grid, mask), {FOUND_TAG: "1"}
+            )
 
 
 def add_drawing(drawing: Drawing, reference: Any) -> Any:
     node = new_segmentation("Tumour", reference)
-    tag = COMPLETE_TAG if drawing.began_complete else GUESSED_TAG if drawing.guessed else None
+    parts = {role: drawing.union(role) for role in TUMOUR_ROLES}
+    tags = segment_tags(
+        parts,
+        complete=drawing.began_complete,
+        automatic=drawing.automatic,
+        reviewed=drawing.reviewed,
+    )
+    tags |= {GUESSED_TAG: "1"} if drawing.guessed else {}
     for segment in drawing.segments:
         name = segment.name if segment.is_named else ROLE_TITLES[segment.role]
-        add_segment(node, name, segment.role, (drawing.grid, segment.mask), tag)
+        add_segment(node, name, segment.role, (drawing.grid, segment.mask), tags)
     return node
 
 

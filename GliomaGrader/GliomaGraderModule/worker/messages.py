@@ -92,6 +92,7 @@ class Parts:
 
     grid: Grid
     masks: dict[Role, Array]
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import GliomaGraderLib
 from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Images, Request
-from GliomaGraderLib.core.vocabulary import LABELS, Origin, Role
+from GliomaGraderLib.core.vocabulary import Origin
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import tumour_without_oedema
 from GliomaGraderLib.grading.examination import Examination, Examiner
@@ -22,7 +22,7 @@ from GliomaGraderLib.io import discovery, masks, series_names
 from GliomaGraderLib.io.paths import check_writable
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.preprocessing.alignment import read_and_align
-from GliomaGraderLib.reporting.folder import maps
+from GliomaGraderLib.reporting.maps import maps
 from GliomaGraderLib.segmentation.parts import Segmentation
 from GliomaGraderModule.worker import mailbox
 from GliomaGraderModule.worker.frames import Frames, FramesFile
@@ -92,7 +92,7 @@ class Service:
         if (case := examination.case) is None:
             return Graded(result, images, None, None)
         found = case.segmentation
-        anew = found.origin in (Origin.AUTOMATIC, Origin.CORRECTED)
+        anew = examination.drawing is None or found.origin == Origin.CORRECTED
         parts = _all_parts(found) if anew else Parts(found.grid, found.added)
         middle_mm = found.grid.points_mm(np.argwhere(tumour_without_oedema(case)).mean(axis=0))
         return Graded(result, images, parts, tuple(result.disputed_centre_mm or middle_mm.tolist()))
@@ -179,9 +179,7 @@ def _images_for_scene(examination: Examination, *, without: list[str]) -> dict[s
 
 
 def _all_parts(found: Segmentation) -> Parts:
-    """Without the enhancing one where that is unknown: an empty segment would say there is none."""
-    roles = [role for role in LABELS if found.enhancement_known or role != Role.ENHANCING]
-    return Parts(found.grid, {role: found.labels == LABELS[role] for role in roles})
+    return Parts(found.grid, found.parts, found.tags())
 
 
 def _opened(value: Any) -> Any:
