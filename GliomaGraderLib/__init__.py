@@ -7,6 +7,7 @@ takes a table of volumes; `localise` adapts a model to a site;
 >>> result = GliomaGraderLib.grade("study", age=54)
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,9 @@ __all__ = [
     "radiomics",
     "train",
 ]
+
+# Nothing here uses the network. onnxruntime reads this once, whichever module imports it first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Imported at first use, so that `--help` and Slicer's start-up load nothing heavy.
 _HOMES = {

@@ -3,8 +3,8 @@
 import contextlib
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from GliomaGraderLib.core.vocabulary import Progress
 
@@ -37,7 +37,7 @@ def without_native_chatter() -> Iterator[None]:
         return
     with (
         os.fdopen(os.dup(2), "w", encoding=encoding, errors="replace") as terminal,
-        tempfile.TemporaryFile() as chatter,
+        Path(os.devnull).open("wb") as chatter,
         contextlib.redirect_stderr(terminal),
     ):
         os.dup2(chatter.fileno(), 2)

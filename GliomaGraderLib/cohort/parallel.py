@@ -2,12 +2,15 @@
 
 import contextlib
 import os
+import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import joblib
+import psutil
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from GliomaGraderLib.cohort.entries import Entry
@@ -18,6 +21,7 @@ from GliomaGraderLib.core.vocabulary import Progress
 T = TypeVar("T")
 _MOST_DEFAULT_JOBS = 4  # each may need 1.5 GB
 _CONNECT_TIMEOUT_S = 10
+_WATCH_INTERVAL_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,19 @@ def for_each(
     return [done[number] for number in range(len(entries))]
 
 
+def _end_with(parent_id: int) -> None:
+    """A process that is killed cannot stop its workers, so each of them watches it."""
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_WATCH_INTERVAL_S)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _guarded(job: Callable[[Entry], T], number: int, entry: Entry) -> tuple[int, T | Failure]:
     import SimpleITK as sitk
 
@@ -77,7 +94,7 @@ def _guarded(job: Callable[[Entry], T], number: int, entry: Entry) -> tuple[int,
     except InputError as error:
         return number, Failure(str(error))
     except Exception as error:
-        traceback.print_exc()
+        traceback.print_tb(error.__traceback__)  # the message may name a patient's folder
         return number, Failure(f"Unexpected {type(error).__name__}: {error}")
 
 
@@ -86,7 +103,10 @@ def _backend(jobs: int, scheduler: str | None) -> Iterator[type[Exception]]:
     """Yields the error by which this backend reports a dead worker."""
     if scheduler is None:
         with joblib.parallel_config(
-            "loky", inner_max_num_threads=max(1, joblib.cpu_count() // jobs)
+            "loky",
+            inner_max_num_threads=max(1, joblib.cpu_count() // jobs),
+            initializer=_end_with,
+            initargs=(os.getpid(),),
         ):
             yield TerminatedWorkerError
         return

@@ -36,6 +36,7 @@ class Drawing:
     automatic: bool = False  # our own automatic outlines, exactly as we made them
     reviewed: bool = False  # a person corrected or accepted them
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # how it was read; no reason to doubt the result
 
     def tight(self) -> "Drawing":
         """Without empty segments and empty space."""

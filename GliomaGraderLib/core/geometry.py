@@ -156,6 +156,12 @@ def upright(image: sitk.Image) -> sitk.Image:
     return image if code == "LPS" else sitk.DICOMOrient(image, "LPS")
 
 
+def oriented_as(image: sitk.Image, grid: Grid) -> sitk.Image:
+    """The same voxels, flipped and permuted so that the axes run as the grid's do."""
+    code = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(grid.direction)
+    return sitk.DICOMOrient(image, code)
+
+
 def resample(image: sitk.Image, grid: Grid, *, nearest: bool = False, outside: float = 0) -> Array:
     """The image's values on the grid: interpolated as float32, or `nearest` in their own type."""
     resampled = sitk.Resample(

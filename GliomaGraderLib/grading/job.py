@@ -7,11 +7,15 @@ from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.sources import DicomFiles, PathLike, Source
 from GliomaGraderLib.core.vocabulary import Progress, silent
-from GliomaGraderLib.grading.examination import Examination, examine
+from GliomaGraderLib.grading.edits import check_edit_fits, with_edit
+from GliomaGraderLib.grading.examination import Examination, Examiner, examine
 from GliomaGraderLib.grading.grader import Grader
-from GliomaGraderLib.io.paths import check_writable
+from GliomaGraderLib.io.paths import check_writable, names_file
+from GliomaGraderLib.io.result_folder import SEGMENTATION, edited_segmentation
 from GliomaGraderLib.models.model import Model
-from GliomaGraderLib.reporting.folder import check_spares_inputs, write_outputs
+from GliomaGraderLib.preprocessing.alignment import read_and_align
+from GliomaGraderLib.reporting.folder import write_outputs
+from GliomaGraderLib.segmentation.placement import mask_source
 
 
 def grade(
@@ -62,7 +66,8 @@ def grade(
         frame_times: Its times in seconds: one for each frame, or the one step between frames.
         no_registration: Take the headers' positions as right.
         trust_series: Grade even if the checks of the series fail.
-        mask: Your own regions. By default the folder's mask, or else automatic ones.
+        mask: Your own regions. By default the segmentation in `out` if you have edited it, or
+            else the folder's mask, or else automatic ones.
         labels: What the mask's values mean, such as "brats2021" or "enhancing=3,oedema=2".
         ignore_mask: Segment automatically even if the folder holds a mask.
         no_enhancement: State that the tumour does not enhance.
@@ -73,7 +78,8 @@ def grade(
         age: In years. By default, from the DICOM tags.
         sex: "F" or "M". By default, from the DICOM tags.
         model: A trained model's folder, or "gg-cad". By default, the bundled grade model.
-        out: A folder for `result.json`, the report, the segmentation and the maps.
+        out: A folder for `result.json`, the report, the segmentation and the maps. A file in it
+            that you made or changed is never replaced.
         dicom: Also write DICOM SEG and SR there, which keep the patient's identifiers.
         progress: Called with the fraction done and what is happening.
 
@@ -91,20 +97,29 @@ def grade(
     """
     request = Request.from_arguments(locals())
     grader = Grader(Model(model))
-    if out is not None:
-        check_writable(Path(out))
-    examination = examine(request, progress)
-    result = grader.grade(examination)
-    if out is not None:
-        write_result(Path(out), result, examination, progress, dicom=dicom)
-    return result
+    if out is None:
+        return grader.grade(examine(request, progress))
+    check_writable(Path(out))
+    examination = _examine_for(Path(out), request, progress)
+    return write_result(Path(out), grader.grade(examination), examination, progress, dicom=dicom)
 
 
 def write_result(
     folder: Path, result: Result, examination: Examination, progress: Progress, *, dicom: bool
-) -> None:
+) -> Result:
+    """Returns the result as it was written."""
     progress(0.9, "Writing the report")
-    study = examination.aligned.study
-    series_files = [series.name for series in study.series.values()]
-    check_spares_inputs(folder, [examination.options.mask, study.found_mask, *series_files])
-    write_outputs(folder, result, examination.aligned, examination.case, dicom=dicom)
+    aligned = examination.aligned
+    mask = mask_source(aligned, examination.options)
+    if not names_file(mask, folder / SEGMENTATION):
+        check_edit_fits(aligned, folder)
+    return write_outputs(folder, result, aligned, examination.case, mask=mask, dicom=dicom)
+
+
+def _examine_for(folder: Path, request: Request, progress: Progress) -> Examination:
+    edited = edited_segmentation(folder)
+    if edited is None or not request.options.uses_folder_mask:
+        return examine(request, progress)
+    aligned = read_and_align(request.images, progress)
+    check_edit_fits(aligned, folder)
+    return Examiner(aligned, progress).examine(with_edit(request, edited).options)

@@ -13,10 +13,11 @@ import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.sources import DicomFiles, Source, Volume
-from GliomaGraderLib.core.vocabulary import OUTPUT_IMAGES, SERIES_TITLES
+from GliomaGraderLib.core.vocabulary import SERIES_TITLES
 from GliomaGraderLib.io import series_names
 from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
 from GliomaGraderLib.io.paths import visible_files
+from GliomaGraderLib.io.result_folder import is_output
 from GliomaGraderLib.io.series_names import Candidate
 from GliomaGraderLib.io.volumes import check_size, read_volume, split_frames, stem_of, suffix_of
 
@@ -35,10 +36,7 @@ def find_candidates(folder: Path | DicomFiles) -> list[Candidate[Found]]:
         return [_dicom_candidate(series) for series in dicom_series(folder.files, folder.name)]
     if not folder.is_dir():
         raise InputError(f"The study folder {folder} does not exist or is not a folder.")
-    files = visible_files(folder)
-    # Our own earlier output, written into the study's folder, is not part of the study.
-    outputs = {path.parent for path in files if path.name == "result.json"}
-    files = [path for path in files if not (path.parent in outputs and path.name in OUTPUT_IMAGES)]
+    files = [path for path in visible_files(folder) if not is_output(path)]
     images = [path for path in files if suffix_of(path)]
     # A shared beginning is the patient's label, which may hold words such as "C" or "post".
     shared = os.path.commonprefix([path.name for path in images])  # noqa: RUF071

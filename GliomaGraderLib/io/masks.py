@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,11 +31,13 @@ from GliomaGraderLib.core.vocabulary import (
 )
 from GliomaGraderLib.io import discovery
 from GliomaGraderLib.io.label_schemes import guess_scheme, parse_scheme, role_from_segment_name
+from GliomaGraderLib.io.result_folder import SEGMENTATION, edited_segmentation
 
 if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries
 
 MAX_LABELS = 32  # an image with more values is a scan or a probability map
+_OUR_SCHEME = "brats2023"
 
 
 def read_drawing(source: Source | Drawing | DicomSeries, labels: str | None = None) -> Drawing:
@@ -47,7 +50,26 @@ def read_drawing(source: Source | Drawing | DicomSeries, labels: str | None = No
 
         return named_drawing(*read_dicom_seg(source), labels)  # type: ignore[arg-type]
     volume = discovery.read_source(source, "mask")
-    if any(re.fullmatch(r"Segment\d+_(Name|ID)", key) for key in volume.header):
+    if isinstance(source, str | os.PathLike) and _is_edited_output(Path(source)):
+        # An editor that drops the header leaves our label values.
+        drawing = _volume_drawing(
+            volume, labels or (None if _has_segments(volume) else _OUR_SCHEME)
+        )
+        note = f"Your edited {SEGMENTATION} was used."
+        return replace(drawing, reviewed=True, notes=(note, *drawing.notes))
+    return _volume_drawing(volume, labels)
+
+
+def _is_edited_output(path: Path) -> bool:
+    return path.name == SEGMENTATION and edited_segmentation(path.parent) is not None
+
+
+def _has_segments(volume: Volume) -> bool:
+    return any(re.fullmatch(r"Segment\d+_(Name|ID)", key) for key in volume.header)
+
+
+def _volume_drawing(volume: Volume, labels: str | None) -> Drawing:
+    if _has_segments(volume):
         return named_drawing(volume.name, Grid.of(volume.frames[0]), _segments(volume), labels)
     return _label_map_drawing(volume, labels)
 

@@ -4,12 +4,14 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from GliomaGraderLib.core.errors import InputError
 
 ITK_NEEDS_ASCII = os.name == "nt"
+_SCRATCH_PREFIX = ".partial-"
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -20,32 +22,30 @@ def visible_files(folder: Path) -> list[Path]:
     )
 
 
+def names_file(source: object, path: Path) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).resolve() == path.resolve()
+
+
 def check_writable(folder: Path) -> None:
     """Refuse, before any work is done, an output folder that cannot be made or written."""
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    with _refusing(folder):
-        tempfile.TemporaryFile(dir=existing).close()
+    with refusing_to_write(folder), _scratch_in(existing):
+        pass
 
 
 @contextlib.contextmanager
-def staged(folder: Path, outdates: Iterable[str] = ()) -> Iterator[Path]:
+def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` only if all of them were written.
 
-    `outdates` names files of an earlier run that must not stay beside the new ones.
+    They replace whatever is there: for a folder that a user also writes to, see `ownership`.
     """
-    with (
-        _refusing(folder),
-        _created(folder),
-        tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch,
-    ):
-        yield Path(scratch)
+    with refusing_to_write(folder), _created(folder), _scratch_in(folder) as scratch:
+        yield scratch
         # JSON files come last: they declare the rest complete.
-        written = sorted(Path(scratch).iterdir(), key=lambda path: path.suffix == ".json")
+        written = sorted(scratch.iterdir(), key=lambda path: path.suffix == ".json")
         for path in written:
             if (folder / path.name).is_dir():
                 raise InputError(f"{folder / path.name} cannot be written: it is a folder.")
-        for name in set(outdates) - {path.name for path in written}:
-            (folder / name).unlink(missing_ok=True)
         for path in written:
             path.replace(folder / path.name)
 
@@ -72,6 +72,26 @@ def itk_name(path: Path) -> Iterator[str]:
 
 
 @contextlib.contextmanager
+def refusing_to_write(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        shown = folder.parent if folder.name.startswith(_SCRATCH_PREFIX) else folder
+        raise InputError(f"The folder {shown} cannot be written: {error.strerror}.") from error
+
+
+@contextlib.contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """On Windows, `tempfile` retries where it is denied, and hides its files from other users."""
+    scratch = folder / f"{_SCRATCH_PREFIX}{uuid.uuid4().hex[:8]}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextlib.contextmanager
 def _created(folder: Path) -> Iterator[None]:
     """Makes the folder, and takes a new one away again if it stays empty."""
     new = not folder.exists()
@@ -81,11 +101,3 @@ def _created(folder: Path) -> Iterator[None]:
     finally:
         if new and not any(folder.iterdir()):
             folder.rmdir()
-
-
-@contextlib.contextmanager
-def _refusing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"The folder {folder} cannot be written: {error.strerror}.") from error

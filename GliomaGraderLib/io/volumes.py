@@ -19,6 +19,7 @@ from GliomaGraderLib.io.paths import itk_name, staged
 MAX_FRAME_VOXELS = 300_000_000
 MAX_SERIES_VOXELS = 1_000_000_000
 SUFFIXES = (".seg.nrrd", ".seq.nrrd", ".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
+_DISK_BLOCK_BYTES = 65536
 _READERS = {"nii": "NiftiImageIO", "nrrd": "NrrdImageIO", "nhdr": "NrrdImageIO"}
 _NIFTI_TYPES = {
     2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8",
@@ -96,12 +97,26 @@ def split_frames(image: sitk.Image) -> list[sitk.Image]:
 
 def write_volume(image: sitk.Image, path: Path) -> None:
     if suffix_of(path) in ("", ".nhdr", ".mhd"):
-        raise InputError(f"{path} must end in .nrrd, .nii, .nii.gz or .mha.")
+        raise InputError(f"{path.name} must end in .nrrd, .nii, .nii.gz or .mha.")
     with staged(path.parent) as scratch:
         written = scratch / f"image{suffix_of(path)}"
-        with itk_name(written) as name:
-            sitk.WriteImage(image, name, path.suffix.lower() != ".nii", compressionLevel=1)
+        try:
+            with itk_name(written) as name:
+                sitk.WriteImage(image, name, path.suffix.lower() != ".nii", compressionLevel=1)
+        except RuntimeError as error:
+            _check_room(written)
+            raise InputError(f"{path} cannot be written.") from error
+        _check_room(written)
         written.replace(scratch / path.name)
+
+
+def _check_room(path: Path) -> None:
+    """ITK hides why a write failed, or that it did. A full disk refuses one block more."""
+    with path.open("ab") as stream:
+        length = stream.tell()
+        stream.write(bytes(_DISK_BLOCK_BYTES))
+        stream.flush()
+        stream.truncate(length)
 
 
 def _spatial_grid(image: sitk.Image | sitk.ImageFileReader) -> Grid:

@@ -37,6 +37,7 @@ class Study:
     series: dict[str, Series]
     found_mask: Any = None  # a mask that lay in the study's folder
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # how it was read; no reason to doubt the result
 
     @property
     def reference(self) -> str:

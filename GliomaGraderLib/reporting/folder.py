@@ -1,15 +1,30 @@
-"""The files of one result."""
+"""Writing the files of one result."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.vocabulary import OUTPUT_IMAGES
+from GliomaGraderLib.core.vocabulary import Origin
+from GliomaGraderLib.io import ownership
 from GliomaGraderLib.io.masks import as_segmentation_file
-from GliomaGraderLib.io.paths import staged
+from GliomaGraderLib.io.paths import names_file
+from GliomaGraderLib.io.result_folder import (
+    MEASURED_SEGMENTATION,
+    OUTPUTS,
+    REFERENCE_IMAGE,
+    REPORT,
+    RESULT,
+    SEGMENTATION,
+    THUMBNAIL,
+    TISSUES,
+    edited_segmentation,
+    unrecorded_outputs,
+)
 from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.io.volumes import write_volume
 from GliomaGraderLib.measurements.case import Case
@@ -18,17 +33,60 @@ from GliomaGraderLib.reporting.maps import maps
 from GliomaGraderLib.reporting.pictures import thumbnail
 from GliomaGraderLib.reporting.report import report
 
-RESULT = "result.json"
-REPORT = "report.html"
-THUMBNAIL = "thumbnail.jpg"
-SEGMENTATION = "segmentation.seg.nrrd"
-_OUTPUTS = (*OUTPUT_IMAGES, "tissues.csv", "measurements.dcm")
-
 
 def write_outputs(
-    folder: Path, result: Result, aligned: AlignedStudy, case: Case | None, *, dicom: bool = False
-) -> None:
-    """All of them or none. `dicom` adds the two files that carry the patient's identifiers."""
+    folder: Path,
+    result: Result,
+    aligned: AlignedStudy,
+    case: Case | None,
+    *,
+    mask: object = None,
+    dicom: bool = False,
+) -> Result:
+    """All of them or none. Returns the result, with a note for each file that had to be spared.
+
+    `mask` is the source of the regions. `dicom` adds the two files that carry identifiers.
+    """
+    notes = []
+    segmentation: str | None = SEGMENTATION
+    if edited := edited_segmentation(folder):
+        segmentation, note = _beside_edited(case, edit_was_used=names_file(mask, edited))
+        notes += [note] if note else []
+    if earlier := unrecorded_outputs(folder):
+        kept_in = ownership.folder_for_earlier(folder).name
+        notes.append(f"The folder's earlier result was moved to {kept_in}.")
+    inputs = [mask, *(series.name for series in aligned.study.series.values())]
+    _check_spares(inputs, folder, earlier)
+    result = replace(result, warnings=[*result.warnings, *notes])
+    with ownership.replacing_ours(folder, outdates=OUTPUTS, moving=earlier) as scratch:
+        if segmentation:
+            write_volume(_segmentation_file(aligned, case), scratch / segmentation)
+        for name, image in maps(aligned, case).items():
+            write_volume(image, scratch / f"{name}.nrrd")
+        if result.tissues:
+            (scratch / TISSUES).write_text(csv_text(result.tissues), encoding="utf-8", newline="")
+        if dicom:
+            from GliomaGraderLib.reporting.dicom_export import write_dicom
+
+            write_dicom(scratch, result, aligned, case)
+        (scratch / THUMBNAIL).write_bytes(thumbnail(aligned, case))
+        (scratch / REPORT).write_text(report(result, aligned, case), encoding="utf-8")
+        (scratch / RESULT).write_text(result.to_json(), encoding="utf-8")
+    ownership.record(folder, {REFERENCE_IMAGE: aligned.hashes[aligned.study.reference]})
+    return result
+
+
+def _beside_edited(case: Case | None, *, edit_was_used: bool) -> tuple[str | None, str | None]:
+    """The name for the regions as measured, unless they are those of the edit, and a note."""
+    where = f"The regions as measured are in {MEASURED_SEGMENTATION}."
+    if not edit_was_used:
+        return MEASURED_SEGMENTATION, f"Your edited {SEGMENTATION} was kept, but not used. {where}"
+    if case and case.segmentation.origin in (Origin.COMPLETED, Origin.CORRECTED):
+        return MEASURED_SEGMENTATION, where
+    return None, None
+
+
+def _segmentation_file(aligned: AlignedStudy, case: Case | None) -> sitk.Image:
     grid = aligned.reference_grid
     labels = np.zeros(grid.shape, np.uint8)
     tags: dict[str, str] = {}
@@ -37,29 +95,15 @@ def write_outputs(
         written = case.segmentation.on(grid.cropped(box))
         labels[box] = written.labels
         tags = written.tags()
-    # Only beside an earlier result are files of these names known to be ours.
-    stale = _OUTPUTS if (folder / RESULT).exists() else ()
-    with staged(folder, outdates=stale) as scratch:
-        write_volume(as_segmentation_file(grid.image(labels), tags), scratch / SEGMENTATION)
-        for name, image in maps(aligned, case).items():
-            write_volume(image, scratch / f"{name}.nrrd")
-        if result.tissues:
-            (scratch / "tissues.csv").write_text(
-                csv_text(result.tissues), encoding="utf-8", newline=""
-            )
-        if dicom:
-            from GliomaGraderLib.reporting.dicom_export import write_dicom
-
-            write_dicom(scratch, result, aligned, case)
-        (scratch / THUMBNAIL).write_bytes(thumbnail(aligned, case))
-        (scratch / REPORT).write_text(report(result, aligned, case), encoding="utf-8")
-        (scratch / RESULT).write_text(result.to_json(), encoding="utf-8")
+    return as_segmentation_file(grid.image(labels), tags)
 
 
-def check_spares_inputs(folder: Path, sources: Iterable[object]) -> None:
-    outputs = {(folder / name).resolve() for name in _OUTPUTS}
-    for source in sources:
-        if isinstance(source, str | Path) and Path(source).resolve() in outputs:
-            raise InputError(
-                f"Writing to {folder} would replace the input {source}: choose another folder."
-            )
+def _check_spares(inputs: Iterable[object], folder: Path, earlier: list[str]) -> None:
+    """An earlier output that is now an input would be replaced like any other."""
+    for source in inputs:
+        for name in OUTPUTS:
+            path = folder / name
+            if names_file(source, path) and (name in earlier or ownership.is_ours(path)):
+                raise InputError(
+                    f"Writing to {folder} would replace the input {source}: choose another folder."
+                )

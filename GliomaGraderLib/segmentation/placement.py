@@ -1,6 +1,7 @@
 """The drawing that belongs to a study, in the space of its reference series."""
 
 from dataclasses import replace
+from typing import Any
 
 from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
@@ -13,9 +14,13 @@ _LEAST_SHARE_INSIDE = 0.9  # a mask that lies further outside was drawn on other
 _NOTED_SHARE_INSIDE = 0.995  # rounding at the edge of the scan loses less
 
 
-def drawing_for(aligned: AlignedStudy, options: Options) -> Drawing | None:
+def mask_source(aligned: AlignedStudy, options: Options) -> Any:
     """The mask that was given, or else the one in the study's folder."""
-    source = aligned.study.found_mask if options.uses_folder_mask else options.mask
+    return aligned.study.found_mask if options.uses_folder_mask else options.mask
+
+
+def drawing_for(aligned: AlignedStudy, options: Options) -> Drawing | None:
+    source = mask_source(aligned, options)
     if source is None:
         if options.labels:
             raise InputError("A label scheme was given without a mask.")
