@@ -18,7 +18,7 @@ add_subdirectory(GliomaGrader)
 file(GLOB_RECURSE library_scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   GliomaGraderLib/*.py)
 file(GLOB_RECURSE library_resources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-  GliomaGraderLib/*.css GliomaGraderLib/*.html GliomaGraderLib/*.json GliomaGraderLib/*.onnx
+  GliomaGraderLib/*.css GliomaGraderLib/*.html GliomaGraderLib/*.js GliomaGraderLib/*.json GliomaGraderLib/*.onnx
   GliomaGraderLib/*.npz GliomaGraderLib/*.typed Resources/Icons/*.png Resources/*.txt)
 slicerMacroBuildScriptedModule(
   NAME GliomaGraderLib

@@ -13,7 +13,7 @@ _SHIPPED = {
     ROOT: (
         *(
             f"{NAME}Lib/**/*.{kind}"
-            for kind in ("py", "css", "html", "json", "onnx", "npz", "typed")
+            for kind in ("py", "css", "html", "js", "json", "onnx", "npz", "typed")
         ),
         "Resources/Icons/*.png",
         "Resources/*.txt",

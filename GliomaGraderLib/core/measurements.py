@@ -1,6 +1,6 @@
 """What is measured in a region, as the result holds it. What is unknown is None."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 
 class Diameters(TypedDict):
@@ -48,11 +48,56 @@ class Measurements(TypedDict):
     enhancement: Enhancement
 
 
+class Size(TypedDict):
+    """Extents along the scan's own axes."""
+
+    anteroposterior_mm: float
+    transverse_mm: float
+    craniocaudal_mm: float
+
+
+class Reach(TypedDict):
+    """What a region reaches. None where it is too close to call."""
+
+    deep_nuclei: bool | None
+    callosum: bool | None
+    ventricle: bool | None
+    across_midline: bool | None
+
+
+class Lesion(TypedDict):
+    measured_on: Literal["enhancing", "whole"]  # the region of which this is a separate part
+    side: str | None
+    lobes: dict[str, float] | None
+    volume_ml: float
+    size: Size
+    diameters: Diameters
+    measurable: bool  # by RANO
+    callipers_mm: list[list[list[float]]]  # LPS; the two ends of each diameter
+
+
+class HotSpot(TypedDict):
+    """The round ROI with the lowest mean ADC."""
+
+    mean: float
+    centre_mm: list[float]  # LPS
+    diameter_mm: float
+
+
 class Findings(TypedDict):
     """Of the tumour as a whole."""
 
+    summary: str | None
     main_lobe: str | None
     lobes: dict[str, float] | None  # the tumour's share in each
+    size: Size | None  # of the largest connected abnormality
+    reach: Reach | None
+    core_reach: Reach | None
+    hardly_enhances: bool | None
+    necrotic_share: float | None  # with cysts
+    lesions: list[Lesion] | None  # the main one first
+    adc_hot_spot: HotSpot | None
     adc_median_ratio: float | None  # over the opposite hemisphere
     adc_p10_ratio: float | None
+    mismatch_fraction: float | None
     disputed_centre_mm: list[float] | None  # LPS; where the images disagree about enhancement

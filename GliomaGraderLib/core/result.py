@@ -57,11 +57,13 @@ class Result:
         grade: `conclusion`, `predicted`, `probabilities`, `plausible`, `track_record`, `drivers`
             and `notes`.
         idh: `mutant_probability`, from the default model only.
-        findings: The lobes and the ADC ratios; None if there is no tumour.
+        findings: The summary, location, lesions, ADC hot spot and T2-FLAIR mismatch; None if
+            there is no tumour.
         regions: The measurements of `whole`, `core`, `solid` and `enhancing`.
         other_regions: The same for each extra segment, by its name.
         tissues: One row a slice, from a `cnn-svm` model.
         warnings: Sentences to read before trusting the result.
+        notes: Sentences on how the input was read, which need no action.
         provenance: Versions, content hashes, and each inferred value with its source.
 
     Example:
@@ -79,6 +81,7 @@ class Result:
     other_regions: dict[str, Measurements] = field(default_factory=dict)
     tissues: list[dict[str, float]] | None = None
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     provenance: Provenance
 
     @property
@@ -101,6 +104,10 @@ class Result:
             raise InputError("This result was written by a newer GliomaGrader.")
         content = {key: value for key, value in stored.items() if key != "format"}
         content["status"] = Status(stored["status"])
+        if findings := stored.get(
+            "findings"
+        ):  # what an earlier release did not look for is unknown
+            content["findings"] = dict.fromkeys(Findings.__annotations__) | findings
         return cls(**content)
 
     @classmethod

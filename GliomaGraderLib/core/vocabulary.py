@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 # Called with the fraction done and what is happening now.
 Progress: TypeAlias = Callable[[float, str], None]
+Colour: TypeAlias = tuple[float, float, float]  # red, green and blue, from 0 to 1
 
 SERIES_TITLES = {
     "t1": "T1",
@@ -47,7 +48,6 @@ FEATURE_SETS = ("radiomics", "gg-cad", "adc-slices", "glszm", "volumes")
 STORED_FEATURE_SETS = (*FEATURE_SETS, "chen", "slices")  # these two exist inside models only
 DEFAULT_BIN_WIDTH = 25.0  # as in pyradiomics
 BUNDLED_MODELS = ("default", "gg-cad")
-OUTPUT_IMAGES = ("segmentation.seg.nrrd", "adc.nrrd", "enhancement.nrrd", "segmentation.dcm")
 RESEARCH_USE = "For research use only. Not a medical device."
 
 
@@ -90,7 +90,7 @@ class Role(Term):
     ENHANCING = "enhancing"
     NON_ENHANCING = "non_enhancing"
     TUMOUR = "tumour"  # an outline whose parts are still to be found
-    OEDEMA = "oedema"
+    OEDEMA = "oedema"  # or tumour that does not enhance: the images cannot tell which
     REFERENCE = "reference"
     OTHER = "other"
 
@@ -100,7 +100,7 @@ ROLE_TITLES = {
     Role.ENHANCING: "Enhancing tumour",
     Role.NON_ENHANCING: "Non-enhancing core",
     Role.TUMOUR: "Tumour outline",
-    Role.OEDEMA: "Oedema",
+    Role.OEDEMA: "Non-enhancing FLAIR abnormality",
     Role.REFERENCE: "Normal white matter",
     Role.OTHER: "Measure only",
 }
@@ -111,6 +111,13 @@ COLOURS = {
     Role.OEDEMA: (0.94, 0.89, 0.26),
     Role.ENHANCING: (0.90, 0.30, 0.15),
 }
+REGION_COLOURS = {
+    "whole": COLOURS[Role.OEDEMA],
+    "core": COLOURS[Role.NON_ENHANCING],
+    "solid": (0.20, 0.85, 0.50),
+    "enhancing": COLOURS[Role.ENHANCING],
+}
+HOT_SPOT_COLOUR = (1.0, 0.35, 0.9)
 
 # Segment tags, which Slicer keeps in scenes and in .seg.nrrd files.
 ROLE_TAG = "GliomaGrader.Role"

@@ -3,12 +3,14 @@
 import hashlib
 from dataclasses import replace
 
+from GliomaGraderLib.core.measurements import Findings
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import REGION_TITLES, SERIES_TITLES, Status
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import Columns
 from GliomaGraderLib.grading.examination import Examination
 from GliomaGraderLib.grading.gate import Needs, Verdict
+from GliomaGraderLib.grading.notes import notes_about
 from GliomaGraderLib.grading.provenance import provenance_of
 from GliomaGraderLib.grading.warnings import warnings_about
 from GliomaGraderLib.measurements.case import Case
@@ -18,6 +20,9 @@ from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.models.table import known_columns
 from GliomaGraderLib.models.tissues import tissue_rows
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
+from GliomaGraderLib.reporting.summary import summary
+
+_NO_NEEDS = Needs((), enhancement=False, user="The summary")
 
 
 class Grader:
@@ -53,9 +58,6 @@ class Grader:
 
     def _measurements_only(self, examination: Examination, verdict: Verdict) -> Result:
         case = examination.case
-        findings = case.findings.copy() if case else None
-        if findings and examination.dispute:
-            findings["disputed_centre_mm"] = examination.dispute.centre_mm.round(1).tolist()
         overridden = [f"A failed check was overridden. {reason}" for reason in verdict.overridden]
         warnings = [each for each in warnings_about(examination) if each != verdict.reason]
         return Result(
@@ -64,10 +66,11 @@ class Grader:
             reason=verdict.reason,
             grade=None,
             idh=None,
-            findings=findings,
+            findings=_findings(examination, verdict),
             regions={name: unmeasured() for name in REGION_TITLES} | (case.regions if case else {}),
             other_regions=examination.other_regions,
             warnings=[*overridden, *warnings],
+            notes=list(notes_about(examination)),
             provenance=provenance_of(examination, self.model, verdict.overridden),
         )
 
@@ -115,6 +118,18 @@ class Grader:
                 f"The model needs a {SERIES_TITLES[absent[0]]}, or else ADC and the patient's age."
             )
         return f"The model needs {self.model.lacking(known_columns(table))[0]}, which is not known."
+
+
+def _findings(examination: Examination, verdict: Verdict) -> Findings | None:
+    if (case := examination.case) is None:
+        return None
+    findings = case.findings.copy()
+    if examination.dispute:
+        findings["disputed_centre_mm"] = examination.dispute.centre_mm.round(1).tolist()
+    # What only the model lacks says nothing against the ROI.
+    is_lesion = not (verdict.reason and examination.verdict(_NO_NEEDS).reason)
+    findings["summary"] = summary(findings, case.regions, is_lesion=is_lesion)
+    return findings
 
 
 def _neutral_label(aligned: AlignedStudy) -> str:

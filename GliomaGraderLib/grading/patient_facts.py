@@ -27,6 +27,4 @@ def patient_facts(aligned: AlignedStudy, options: Options) -> PatientFacts:
         before, after = (study.series[name].acquisition.start_s for name in ("t1", "t1c"))
         if before is not None and after is not None and 0 < after - before <= LONGEST_INTERVAL_S:
             interval_s = round(after - before, 1)
-        else:
-            warnings.append("The enhancement slope is waiting for the T1 to T1c interval.")
     return PatientFacts(age_years, options.sex or study.stated("sex"), interval_s, tuple(warnings))

@@ -1,4 +1,4 @@
-"""Doubts that come with a result, whether or not it has a grade."""
+"""Doubts that should change the reader's trust in a result, whether or not it has a grade."""
 
 from collections.abc import Iterator
 
@@ -9,15 +9,14 @@ from GliomaGraderLib.core.vocabulary import SERIES_TITLES
 from GliomaGraderLib.grading.examination import Examination
 from GliomaGraderLib.measurements import location
 from GliomaGraderLib.measurements.case import Case
-from GliomaGraderLib.measurements.enhancement import sequences_differ
 from GliomaGraderLib.preprocessing.adc_calibration import is_plausible
 from GliomaGraderLib.preprocessing.series_review import SeriesReview
-from GliomaGraderLib.reporting.wording import place_words
+from GliomaGraderLib.reporting.comparison import USUAL_TOP_B_VALUE
+from GliomaGraderLib.reporting.places import place_words
 from GliomaGraderLib.segmentation.dispute import Dispute
 from GliomaGraderLib.segmentation.evidence import Evidence
 
-_USUAL_TOP_B_VALUE = (700, 1500)  # ADC falls as b rises, and reference values are for 1000
-_NOTED_VALID_ADC = 0.98  # a few voxels at the edge of a map are always invalid
+_NOTED_VALID_ADC = 0.9  # some voxels at the edge of a map are always invalid
 
 
 def warnings_about(examination: Examination) -> Iterator[str]:
@@ -35,20 +34,14 @@ def _about_series(review: SeriesReview) -> Iterator[str]:
     aligned = review.aligned
     yield from aligned.study.warnings
     yield from aligned.left_out.values()
-    for name, motion in aligned.motions.items():
-        if motion.converged and motion.moves:
-            moved = f"{motion.shift_mm:.1f} mm and {motion.rotation_degrees:.1f}°"
-            yield f"The {SERIES_TITLES[name]} was moved by {moved} to align it."
     yield from dict.fromkeys(filter(None, map(review.why_unusable, aligned.anatomical_series)))
     if shifted := [SERIES_TITLES[name] for name in review.without_true_zero if "t1" in name]:
         yield (
             f"The intensities of the {' and '.join(shifted)} have no true zero, as after a "
             "z-score, so there is no relative enhancement or slope."
         )
-    if {"t1", "t1c"} <= set(aligned.images) and (how := sequences_differ(aligned)):
-        yield f"T1 and T1c seem to be different sequences ({how}): enhancement is approximate."
     b_values = aligned.study.series["adc"].b_values if "adc" in aligned.images else None
-    if b_values and not _USUAL_TOP_B_VALUE[0] <= max(b_values) <= _USUAL_TOP_B_VALUE[1]:
+    if b_values and not USUAL_TOP_B_VALUE[0] <= max(b_values) <= USUAL_TOP_B_VALUE[1]:
         yield f"ADC was fitted up to b = {max(b_values):g}; reference values are for b = 1000."
 
 
@@ -56,8 +49,6 @@ def _about_case(case: Case) -> Iterator[str]:
     yield from case.segmentation.notes
     whole = case.regions["whole"]
     levels = case.white_matter.levels
-    if (whole["lesions"] or 0) > 1:
-        yield f"There are {whole['lesions']} separate lesions; they are measured together."
     if (valid := whole["adc"]["valid_fraction"]) is not None and valid < _NOTED_VALID_ADC:
         yield f"{1 - valid:.0%} of the tumour has no valid ADC and is left out of its statistics."
     if "adc" in levels and not is_plausible(levels["adc"]):
@@ -73,7 +64,7 @@ def _about_case(case: Case) -> Iterator[str]:
 def _about_dispute(dispute: Dispute, evidence: Evidence) -> str:
     points_mm = dispute.centre_mm[None]
     anatomy = evidence.anatomy
-    place = place_words(location.side(points_mm, anatomy), location.main_lobe(points_mm, anatomy))
+    place = place_words(location.side(points_mm, anatomy), location.lobe_shares(points_mm, anatomy))
     position = ", ".join(
         f"{letters[bool(mm > 0)]} {abs(mm):.0f}"
         for letters, mm in zip(("RL", "AP", "IS"), dispute.centre_mm, strict=True)
@@ -83,7 +74,7 @@ def _about_dispute(dispute: Dispute, evidence: Evidence) -> str:
         if dispute.images_show_more
         else "that is marked as enhancing does not seem to enhance"
     )
-    where = f"in {place} ({position} in Slicer's coordinates)"
+    where = f"in or beside {place} ({position} in Slicer's coordinates)"
     return f"About {dispute.volume_ml:.1f} mL {what}, {where}. Please look there."
 
 

@@ -1,54 +1,52 @@
 """What is found about the tumour as a whole."""
 
-import numpy as np
-from scipy import ndimage
+from collections.abc import Mapping
 
-from GliomaGraderLib.core.geometry import Array, Mask, regridded, resample
-from GliomaGraderLib.core.measurements import Findings, Measurements
-from GliomaGraderLib.measurements import location
+from GliomaGraderLib.core.geometry import Mask
+from GliomaGraderLib.core.measurements import AdcStatistics, Findings
+from GliomaGraderLib.measurements import location, size
+from GliomaGraderLib.measurements.hot_spot import hot_spot
+from GliomaGraderLib.measurements.lesions import lesions_of, separate_parts
+from GliomaGraderLib.measurements.mismatch import Mismatch
 from GliomaGraderLib.segmentation.evidence import Evidence
 from GliomaGraderLib.segmentation.parts import Segmentation
 
-_TUMOUR_MARGIN_VOXELS = 2  # of 3 mm
-_FLUID_PERCENTILE = 80  # the brightest fifth of a hemisphere's ADC is fluid
-_LEAST_REFERENCE_ML = 50
 
+def findings_of(
+    segmentation: Segmentation,
+    evidence: Evidence,
+    masks: Mapping[str, Mask],
+    whole_adc: AdcStatistics,
+    opposite_adc: float | None,
+    mismatch: Mismatch | None,
+) -> Findings:
+    """Without the summary and a dispute, which depend on the checks."""
+    grid = segmentation.grid
+    whole, solid = masks["whole"], masks["solid"]
+    adc = evidence.aligned.images.get("adc")
+    anatomy = evidence.anatomy if evidence.aligned.shows_brain else None
+    lobes = location.lobe_shares(location.sample_mm(whole, grid), anatomy) if anatomy else None
+    has_mass = segmentation.has_enhancing_mass
+    _, largest = next(separate_parts(whole, grid))
 
-def findings_of(segmentation: Segmentation, whole: Measurements, evidence: Evidence) -> Findings:
-    points_mm = location.sample_mm(segmentation.outline, segmentation.grid)
-    lobes = (
-        location.lobe_shares(points_mm, evidence.anatomy) if evidence.aligned.shows_brain else None
-    )
-    reference = _opposite_hemisphere_adc(segmentation, points_mm, evidence)
-
-    def ratio(adc: float | None) -> float | None:
-        return round(adc / reference, 3) if adc and reference else None
+    def ratio(value: float | None) -> float | None:
+        return round(value / opposite_adc, 3) if value and opposite_adc else None
 
     return {
+        "summary": None,
         "main_lobe": max(lobes, key=lobes.__getitem__) if lobes else None,
         "lobes": lobes,
-        "adc_median_ratio": ratio(whole["adc"]["median"]),
-        "adc_p10_ratio": ratio(whole["adc"]["p10"]),
+        "size": size.extents(largest, grid),
+        "reach": location.reach(whole, grid, anatomy) if anatomy else None,
+        "core_reach": location.reach(segmentation.core, grid, anatomy)
+        if anatomy and has_mass
+        else None,
+        "hardly_enhances": not has_mass if segmentation.enhancement_known else None,
+        "necrotic_share": round(float(1 - solid.sum() / segmentation.tumour.sum()), 3),
+        "lesions": lesions_of(segmentation, anatomy),
+        "adc_hot_spot": None if adc is None else hot_spot(adc, solid, whole, grid),
+        "adc_median_ratio": ratio(whole_adc["median"]),
+        "adc_p10_ratio": ratio(whole_adc["p10"]),
+        "mismatch_fraction": mismatch.fraction if mismatch else None,
         "disputed_centre_mm": None,
     }
-
-
-def _opposite_hemisphere_adc(
-    segmentation: Segmentation, tumour_mm: Array, evidence: Evidence
-) -> float | None:
-    """The median outside the tumour and without fluid, in the hemisphere with less of it."""
-    aligned = evidence.aligned
-    if "adc" not in aligned.images or not aligned.shows_brain:
-        return None
-    grid = aligned.brain.grid
-    tumour = regridded(segmentation.outline, segmentation.grid, grid)
-    normal: Mask = aligned.brain.mask & ~ndimage.binary_dilation(
-        tumour, iterations=_TUMOUR_MARGIN_VOXELS
-    )
-    tumour_is_left = evidence.anatomy.is_left(tumour_mm).mean() > 0.5
-    opposite = evidence.anatomy.is_left(grid.points_mm(np.argwhere(normal))) != tumour_is_left
-    values = resample(aligned.images["adc"], grid, nearest=True)[normal][opposite]
-    values = values[values > 0]
-    if values.size * grid.voxel_ml < _LEAST_REFERENCE_ML:
-        return None
-    return float(np.median(values[values <= np.percentile(values, _FLUID_PERCENTILE)]))

@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
 from GliomaGraderLib.core.measurements import Measurements
-from GliomaGraderLib.core.vocabulary import LABELS, Role
 from GliomaGraderLib.measurements import location, size
 from GliomaGraderLib.measurements.adc import adc_statistics
 from GliomaGraderLib.measurements.enhancement import relative_enhancement, wash_in
@@ -17,10 +16,10 @@ from GliomaGraderLib.segmentation.parts import Segmentation
 
 FLUID_ADC = 2400  # between solid tumour and free water, which has 3000
 _FLUID_FLAIR = 0.7  # of white matter; FLAIR suppresses fluid, and tumour is brighter
+# A cyst that holds protein is not suppressed, but is still nearly as dark on T1 as the ventricles.
+_CYST_FLAIR = 1.1  # of white matter
+_CYST_T1 = 0.2  # of the way from the ventricles to white matter
 _RIM_GAP_MM = 2.0  # closed from each side, so that a thin or broken rim still encloses
-# A quiet tumour is often labelled as oedema throughout: it is then all solid tumour.
-_CORELESS_SHARE = 0.05
-_QUIET_ML = 1.0
 
 
 def unmeasured() -> Measurements:
@@ -39,7 +38,7 @@ class Sampler:
 
     def __init__(self, evidence: Evidence, grid: Grid, white: WhiteMatter) -> None:
         self.aligned = aligned = evidence.aligned
-        self.anatomy = evidence.anatomy
+        self.evidence = evidence
         self.grid = grid
         self.white = white
         self.values: dict[str, Array] = {
@@ -67,7 +66,7 @@ class Sampler:
             times_s = self.aligned.study.series["dynamic"].times_s if curves.get(name) else ()
             measured[name] = {
                 "volume_ml": round(int(np.count_nonzero(mask)) * self.grid.voxel_ml, 3),
-                "side": location.side(location.sample_mm(mask, self.grid), self.anatomy),
+                "side": location.side(location.sample_mm(mask, self.grid), self.evidence.anatomy),
                 "lesions": size.lesion_count(mask, self.grid),
                 "diameters": size.axial_diameters(mask, self.grid),
                 "adc": adc_statistics(inside.get("adc"), self.white.levels.get("adc")),
@@ -92,28 +91,31 @@ class Sampler:
 
 def tumour_regions(segmentation: Segmentation, sampler: Sampler) -> dict[str, Mask]:
     """Those of whole, core, solid and enhancing that are known."""
-    labels = segmentation.labels
-    whole = labels > 0
-    enhancing = labels == LABELS[Role.ENHANCING]
-    core = whole & (labels != LABELS[Role.OEDEMA])
-    regions = {"whole": whole}
+    enhancing = segmentation.enhancing
+    regions = {"whole": segmentation.outline}
     if segmentation.core_known:
-        regions["core"] = core
-    coreless = core.sum() < _CORELESS_SHARE * whole.sum() and segmentation.ml(enhancing) < _QUIET_ML
-    tumour = whole if coreless else core
-    regions["solid"] = enhancing | (tumour & ~_fluid(sampler) & ~_enclosed(enhancing, sampler.grid))
+        regions["core"] = segmentation.core
+    fluid = _cyst(sampler) | _enclosed(enhancing, sampler.grid)
+    regions["solid"] = enhancing | (segmentation.tumour & ~fluid)
     if segmentation.enhancement_known:
         regions["enhancing"] = enhancing
     return regions
 
 
-def _fluid(sampler: Sampler) -> Mask:
-    fluid = np.zeros(sampler.grid.shape, bool)
-    if "adc" in sampler.values:
-        fluid |= sampler.values["adc"] > FLUID_ADC
-    if "flair" in sampler.white.levels:
-        fluid |= sampler.values["flair"] < _FLUID_FLAIR * sampler.white.levels["flair"]
-    return fluid
+def _cyst(sampler: Sampler) -> Mask:
+    values, levels = sampler.values, sampler.white.levels
+    cyst = np.zeros(sampler.grid.shape, bool)
+    if "adc" in values:
+        cyst |= values["adc"] > FLUID_ADC
+    if "flair" not in levels:
+        return cyst
+    flair = values["flair"] / levels["flair"]
+    cyst |= flair < _FLUID_FLAIR
+    t1 = next((name for name in ("t1", "t1c") if name in levels), None)
+    if t1 and (ventricles := sampler.evidence.ventricle_level(t1)) is not None:
+        is_dark = values[t1] < ventricles + _CYST_T1 * (levels[t1] - ventricles)
+        cyst |= is_dark & (flair < _CYST_FLAIR)
+    return cyst
 
 
 def _enclosed(rim: Mask, grid: Grid) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -20,16 +21,39 @@ class Anatomy:
 
     def structure_logits(self, points_mm: Array) -> Array:
         """A row for each of `STRUCTURES`, and a column for each point."""
-        return np.stack([self._at(channel, points_mm) for channel in range(_LEFT)])
+        return np.stack([self._sampled(logits, points_mm) for logits in self.logits[:_LEFT]])
 
     def is_left(self, points_mm: Array) -> Mask:
         """In the patient's left hemisphere."""
-        return self._at(_LEFT, points_mm) > 0
+        return self._sampled(self.logits[_LEFT], points_mm) > 0
 
-    def _at(self, channel: int, points_mm: Array) -> Array:
+    @cached_property
+    def structures(self) -> Array:
+        """Each voxel's index in `STRUCTURES`."""
+        return np.asarray(self.logits[:_LEFT].argmax(axis=0))
+
+    def ventricle_distance_mm(self, points_mm: Array) -> Array:
+        return self._sampled(self._from_ventricles_mm, points_mm)
+
+    def left_of_midline_mm(self, points_mm: Array) -> Array:
+        """Negative in the right hemisphere."""
+        return self._sampled(self._left_of_midline_mm, points_mm)
+
+    @cached_property
+    def _from_ventricles_mm(self) -> Array:
+        return self._depth_mm(self.structures != inputs.STRUCTURES.index("ventricle"))
+
+    @cached_property
+    def _left_of_midline_mm(self) -> Array:
+        left = self.logits[_LEFT] > 0
+        return np.asarray(self._depth_mm(left) - self._depth_mm(~left))
+
+    def _depth_mm(self, mask: Mask) -> Array:
+        return np.asarray(ndimage.distance_transform_edt(mask, self.grid.spacing_mm))
+
+    def _sampled(self, field: Array, points_mm: Array) -> Array:
         indices = self.grid.indices_kji(points_mm).T
-        values = ndimage.map_coordinates(self.logits[channel], indices, order=1, mode="nearest")
-        return np.asarray(values)
+        return np.asarray(ndimage.map_coordinates(field, indices, order=1, mode="nearest"))
 
 
 def find_anatomy(series: Mapping[str, Array], brain: Mask, grid: Grid) -> Anatomy:

@@ -1,9 +1,10 @@
-"""The layout of small line charts, which a template draws as SVG."""
+"""The layout of small charts, which a template draws as SVG."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 Curve = tuple[Sequence[float], Sequence[float]]
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555555")
@@ -14,6 +15,8 @@ _LEFT = 44
 _RIGHT = _WIDTH - 14
 _TOP = 22
 _BOTTOM = _HEIGHT - 34
+_BOX_LEFT = 112
+_BOX_ROW = 17
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,34 @@ def line_chart(
     labels.append(Label((_LEFT + _WIDTH) / 2, _HEIGHT - 4, x_title))
     labels.append(Label(-_HEIGHT / 2, 10, y_title, transform="rotate(-90)"))
     return Chart(f"{y_title} against {x_title}", lines, labels)
+
+
+def box_chart(groups: Mapping[str, Mapping[str, Any]], value: float, title: str) -> Chart:
+    """A row for each group's five `percentiles`, and a line through all of them at `value`."""
+    spanned = [value, *(each for group in groups.values() for each in group["percentiles"])]
+    ticks = _ticks(min(spanned), max(spanned))
+    bottom = _TOP + _BOX_ROW * len(groups)
+
+    def x_of(number: float) -> float:
+        share = (number - ticks[0]) / (ticks[-1] - ticks[0])
+        return round(_BOX_LEFT + share * (_RIGHT - _BOX_LEFT), 1)
+
+    lines = [Line([(_BOX_LEFT, bottom), (_RIGHT, bottom)], "#666")]
+    labels = [Label(x_of(tick), bottom + 13, f"{tick:g}") for tick in ticks]
+    for row, (name, group) in enumerate(groups.items()):
+        y = _TOP + _BOX_ROW * (row + 0.5)
+        lowest, low, median, high, highest = map(x_of, group["percentiles"])
+        lines += [
+            Line([(lowest, y), (highest, y)], "#555"),
+            Line([(low, y), (high, y)], "#9cc4de", width=10),
+            Line([(median, y - 5), (median, y + 5)], "#1b1f24", width=1.6),
+        ]
+        labels.append(Label(_BOX_LEFT - 6, y + 3, f"{name} ({group['patients']})", "end"))
+    lines.append(Line([(x_of(value), _TOP - 6), (x_of(value), bottom)], PALETTE[1], width=2))
+    anchor = "end" if x_of(value) > (_BOX_LEFT + _RIGHT) / 2 else "start"
+    labels.append(Label(x_of(value), _TOP - 10, f"This patient: {value:.2f}", anchor, PALETTE[1]))
+    labels.append(Label((_BOX_LEFT + _RIGHT) / 2, bottom + 28, title))
+    return Chart(f"{title}: {value:.2f}, beside graded patients", lines, labels, height=bottom + 34)
 
 
 def _ticks(low: float, high: float) -> list[float]:

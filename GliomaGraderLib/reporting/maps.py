@@ -11,5 +11,6 @@ def maps(aligned: AlignedStudy, case: Case | None) -> dict[str, sitk.Image]:
     found = {
         "adc": aligned.images.get("adc"),
         "enhancement": enhancement_map(aligned, case.white_matter) if case else None,
+        "mismatch": case.mismatch.map(aligned) if case and case.mismatch else None,
     }
     return {name: image for name, image in found.items() if image is not None}

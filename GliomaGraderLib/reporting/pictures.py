@@ -1,89 +1,151 @@
-"""Key slices with the tumour's outlines, as a radiologist expects them: right on the left."""
+"""Key slices for paper. Each shows the outlines and the marks of what is measured on its series."""
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, resample
-from GliomaGraderLib.core.vocabulary import COLOURS, LABELS, REFERENCE_ORDER, SERIES_TITLES
+from GliomaGraderLib.core.vocabulary import Colour
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
+from GliomaGraderLib.reporting.display import PLANES, Display, Mark, Outline
 
-_PIXELS = 360
-_ADC_WINDOW = 3000
-# The picture's rightward, downward and normal directions, as columns.
-_PLANES = {"axial": (1, 0, 0, 0, 1, 0, 0, 0, 1), "coronal": (1, 0, 0, 0, 0, 1, 0, -1, 0)}
+_PICTURES = 5  # two on the first page, and three on the second
+_PIXELS = 560
+_THUMBNAIL_PIXELS = 240
+_MARKED = ("t1c", "flair", "adc")
+_OUTLINED_ON = {
+    "t1c": ("core", "enhancing"),
+    "subtraction": ("enhancing",),
+    "flair": ("whole",),
+    "t2": ("whole",),
+    "adc": ("solid",),
+    "mismatch": ("whole", "mismatch"),
+}
 
 
-def key_pictures(
-    aligned: AlignedStudy, case: Case | None, through_mm: Sequence[float] | None = None
-) -> dict[str, Image.Image]:
-    """Through the given point, or else through the bulk of the tumour."""
-    views = [(name, "axial") for name in REFERENCE_ORDER if name in aligned.images][:3]
-    views.append((views[0][0], "coronal"))
-    brain_mm = aligned.brain.points_mm()
-    low, high = brain_mm.min(axis=0), brain_mm.max(axis=0)
-    centre_mm = (low + high) / 2
-    width_mm = (high - low).max() + 24
-    focus_mm = np.array(through_mm) if through_mm else _focus_mm(case) if case else centre_mm
-    pictures = {}
-    for name, plane in views:
-        axes = np.reshape(_PLANES[plane], (3, 3)).astype(float)
-        middle_mm = centre_mm + axes[:, 2] * ((focus_mm - centre_mm) @ axes[:, 2])
-        origin_mm = middle_mm - axes[:, :2].sum(axis=1) * width_mm / 2
-        grid = Grid(
-            (_PIXELS, _PIXELS, 1), (width_mm / _PIXELS,) * 3, tuple(origin_mm), tuple(axes.ravel())
+@dataclass(frozen=True, eq=False)
+class Picture:
+    title: str
+    image: Image.Image
+    outlines: list[Outline]
+    marks: list[Mark]
+
+
+def key_pictures(display: Display) -> list[Picture]:
+    return [_picture(display, *view, _PIXELS) for view in _views(display)[:_PICTURES]]
+
+
+def thumbnail(aligned: AlignedStudy, case: Case | None) -> bytes:
+    display = Display(aligned, case)
+    strip = Image.new("RGB", (2 * _THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
+    for number, view in enumerate(_views(display)[:2]):
+        strip.paste(
+            _picture(display, *view, _THUMBNAIL_PIXELS).image, (number * _THUMBNAIL_PIXELS, 0)
         )
-        pictures[f"{SERIES_TITLES[name]}, {plane}"] = _picture(aligned, name, grid, case)
-    return pictures
+    return jpeg(strip)
 
 
 def jpeg(picture: Image.Image) -> bytes:
     output = io.BytesIO()
-    picture.save(output, "JPEG", quality=88, subsampling=0)
+    picture.save(output, "JPEG", quality=85, subsampling=0)
     return output.getvalue()
 
 
-def thumbnail(aligned: AlignedStudy, case: Case | None) -> bytes:
-    pictures = key_pictures(aligned, case)
-    side = _PIXELS * 2 // 3
-    strip = Image.new("RGB", (2 * side, side))
-    for number, picture in enumerate(list(pictures.values())[:2]):
-        strip.paste(picture.resize((side, side)), (number * side, 0))
-    return jpeg(strip)
+def _views(display: Display) -> list[tuple[str, str, Array]]:
+    """A layer, a plane and a point in it; the most telling first."""
+    key_mm = display.key_mm
+    marked_mm = {mark.region: mark.lines_mm[0].mean(axis=0) for mark in reversed(display.marks)}
+    flair_mm = marked_mm.get("whole", key_mm)
+    has_mass = display.case is not None and display.case.segmentation.has_enhancing_mass
+    main, main_mm = (
+        ("flair", flair_mm)
+        if "flair" in display.layers and not has_mass
+        else (next(iter(display.layers)), key_mm)
+    )
+    views = [
+        ("t1c", "axial", key_mm),
+        ("flair", "axial", flair_mm),
+        ("adc", "axial", marked_mm.get("solid", key_mm)),
+        *((name, "axial", flair_mm) for name in ("t2", "mismatch") if "mismatch" in display.layers),
+        ("subtraction", "axial", key_mm),
+        (main, "coronal", main_mm),
+        (main, "sagittal", main_mm),
+    ]
+    return [view for view in views if view[0] in display.layers]
 
 
-def _focus_mm(case: Case) -> Array:
-    """The middle of the slice that holds most tumour, with the core counting more."""
-    grid = case.segmentation.grid
-    weights = case.masks["whole"] * np.uint8(1) + case.masks.get("core", False) * np.uint8(3)
-    axis = grid.axial_axis
-    plane = int(weights.sum(axis=tuple(other for other in range(3) if other != axis)).argmax())
-    voxels = np.argwhere(weights.take(plane, axis) == weights.take(plane, axis).max())
-    middle = voxels[np.linalg.norm(voxels - voxels.mean(axis=0), axis=1).argmin()]
-    return grid.points_mm(np.insert(middle, axis, plane))
+def _picture(display: Display, name: str, plane: str, through_mm: Array, pixels: int) -> Picture:
+    layer = display.layers[name]
+    grid = _slice_grid(display, plane, through_mm, pixels)
+    values = sum(w * resample(display.images[n], grid)[0] for n, w in layer.weights.items())
+    grey = np.interp(values, layer.window, (0, 255)).astype(np.uint8) * display.shown_on(grid)[0]
+    rgb = np.repeat(grey[..., None], 3, axis=2)
+    regions = _OUTLINED_ON.get(name, ("whole",))
+    # What has no series of its own is shown on whichever comes first.
+    homeless = display.outlines.keys() - {
+        n for each in display.layers for n in _OUTLINED_ON.get(each, ())
+    }
+    outlines = []
+    for region, outline in display.outlines.items():
+        if region in regions or region in homeless - {"solid"}:
+            inside = resample(outline.image, grid)[0] > 0.5
+            edge = (
+                ndimage.binary_dilation(inside, iterations=1 + (pixels > _THUMBNAIL_PIXELS))
+                & ~inside
+            )
+            rgb[edge] = _rgb(outline.colour)
+            outlines += [outline] * bool(edge.any())
+    half_slice_mm = display.frame.spacing_mm[2] / 2
+    marks = [
+        mark
+        for mark in display.marks
+        if plane == "axial" and mark.region in regions and name in _MARKED
+        if abs(grid.indices_kji(mark.lines_mm[0].mean(axis=0))[0]) < half_slice_mm
+    ]
+    image = Image.fromarray(rgb)
+    _annotate(image, grid, PLANES[plane].letters, marks)
+    return Picture(f"{layer.title}, {plane}", image, outlines, marks)
 
 
-def _picture(aligned: AlignedStudy, name: str, grid: Grid, case: Case | None) -> Image.Image:
-    values = resample(aligned.images[name], grid)[0]
-    tissue = values[aligned.brain.on(grid)[0]]
-    median, bright = np.percentile(tissue if tissue.size else values, [50, 99.5])
-    top = _ADC_WINDOW if name == "adc" else max(2.1 * median, 1.1 * bright)
-    grey = (values / (top or 1) * 255).clip(0, 255).astype(np.uint8)
-    pixels = np.repeat(grey[..., None], 3, axis=2)
-    if case:
-        for role, value in LABELS.items():
-            part = case.segmentation.grid.image(case.segmentation.labels == value)
-            region = resample(part, grid)[0] > 0.5
-            outline = region & ~ndimage.binary_erosion(region, iterations=2)
-            pixels[outline] = np.multiply(COLOURS[role], 255)
-    picture = Image.fromarray(pixels)
-    draw = ImageDraw.Draw(picture)
-    for letter, x in (("R", 12), ("L", _PIXELS - 12)):
-        draw.text(
-            (x, 16), letter, "white", anchor="mm", font_size=22, stroke_width=2, stroke_fill="black"
-        )
-    return picture
+def _slice_grid(display: Display, plane: str, through_mm: Array, pixels: int) -> Grid:
+    """Square, around the brain, and 1 mm thick."""
+    frame = display.frame
+    rightward, downward = (
+        display.axes @ d for d in (PLANES[plane].rightward, PLANES[plane].downward)
+    )
+    normal = np.cross(rightward, downward)
+    width_mm = np.multiply(frame.size, frame.spacing_mm).max()
+    centre_mm = frame.corners_mm().mean(axis=0)
+    centre_mm += normal * ((through_mm - centre_mm) @ normal)
+    origin_mm = centre_mm - (rightward + downward) * width_mm / 2
+    axes = np.stack([rightward, downward, normal], axis=1)
+    pixel_mm = width_mm / pixels
+    return Grid(
+        (pixels, pixels, 1), (pixel_mm, pixel_mm, 1.0), tuple(origin_mm), tuple(axes.ravel())
+    )
+
+
+def _annotate(image: Image.Image, grid: Grid, letters: str, marks: Sequence[Mark]) -> None:
+    draw = ImageDraw.Draw(image)
+    size = max(image.width // 24, 14)
+    font = ImageFont.load_default(size)
+
+    def write(x: float, y: float, text: str, colour: Colour) -> None:
+        draw.text((x, y), text, _rgb(colour), font, "mm", stroke_width=2, stroke_fill="black")
+
+    for letter, x in zip(letters, (size, image.width - size), strict=True):
+        write(x, size, letter, (1, 1, 1))
+    for number, mark in enumerate(marks, 1):
+        for line in grid.indices_kji(mark.lines_mm)[..., :0:-1]:
+            draw.line(line.ravel().tolist(), _rgb(mark.colour), width=2)
+        label = mark.label.replace("×", "x")  # the bundled font has no multiplication sign
+        write(image.width - 3.5 * size, image.height - number * 1.2 * size, label, mark.colour)
+
+
+def _rgb(colour: Colour) -> tuple[int, ...]:
+    return tuple(round(255 * part) for part in colour)

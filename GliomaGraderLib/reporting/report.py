@@ -3,14 +3,16 @@
 import base64
 from dataclasses import dataclass
 
+from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.result import Grade, Result
-from GliomaGraderLib.core.vocabulary import COLOURS, ROLE_TITLES
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
-from GliomaGraderLib.reporting import curves, wording
+from GliomaGraderLib.reporting import comparison, curves, tables, wording
 from GliomaGraderLib.reporting.charts import line_chart
+from GliomaGraderLib.reporting.display import Display
 from GliomaGraderLib.reporting.pages import render
 from GliomaGraderLib.reporting.pictures import jpeg, key_pictures
+from GliomaGraderLib.reporting.viewer import viewer_data
 
 
 @dataclass(frozen=True)
@@ -21,22 +23,34 @@ class _Bar:
     plausible: bool
 
 
-def report(result: Result, aligned: AlignedStudy, case: Case | None) -> str:
-    pictures = key_pictures(aligned, case, result.disputed_centre_mm)
+def report(
+    result: Result, aligned: AlignedStudy, case: Case | None, drawing: Drawing | None = None
+) -> str:
+    display = Display(aligned, case, result, drawing)
     return render(
         "reporting/templates/report.html",
         title=result.id,
         headline=wording.headline(result),
         bars=_bars(result.grade) if result.grade else [],
         verdict=wording.verdict_lines(result),
+        basis=wording.basis_lines(result),
         warnings=result.warnings,
-        pictures={title: base64.b64encode(jpeg(each)).decode() for title, each in pictures.items()},
-        legend={ROLE_TITLES[role]: colour for role, colour in COLOURS.items()},
-        measurements=wording.measurement_rows(result),
-        measurement_notes=wording.measurement_notes(result),
+        summary=result.findings and result.findings["summary"],
+        display=display,
+        viewer=viewer_data(display),
+        pictures=[
+            (each, base64.b64encode(jpeg(each.image)).decode()) for each in key_pictures(display)
+        ],
+        findings=tables.finding_rows(result),
+        lesions=tables.lesion_rows(result),
+        measurements=tables.measurement_rows(result),
+        measurement_notes=tables.measurement_notes(result),
+        adc_charts=comparison.adc_charts(result),
+        published=comparison.published_lines(result),
+        mismatch_lines=comparison.mismatch_lines(result),
         drivers=wording.driver_lines(result.grade) if result.grade else [],
         tissue_chart=line_chart(curves.tissue_curves(result), *curves.TISSUE_AXES),
-        adc_chart=line_chart(curves.adc_histograms(result), *curves.ADC_AXES),
+        histogram=line_chart(curves.adc_histograms(result), *curves.ADC_AXES),
         wash_in_chart=line_chart(curves.wash_in_curves(result), *curves.WASH_IN_AXES),
         inputs=wording.input_lines(result),
         model=result.provenance["model"],

@@ -3,19 +3,29 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from GliomaGraderLib.core.measurements import Findings, Reach, Size
 from GliomaGraderLib.core.result import Grade, Idh, Result
 from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT
+from GliomaGraderLib.reporting.tables import reach_words
+from GliomaGraderLib.reporting.wording import is_grade
 
+_PLAIN_FINDINGS = (
+    "main_lobe",
+    "adc_median_ratio",
+    "adc_p10_ratio",
+    "mismatch_fraction",
+    "necrotic_share",
+)
 _UNITS_BY_ENDING = {
     "_ml": "mL",
     "_mm": "mm",
     "_per_s": "1/s",
-    **dict.fromkeys(("_adc_mean", "_adc_median", "_adc_p10"), ADC_UNIT_TEXT),
+    **dict.fromkeys(("_adc_mean", "_adc_median", "_adc_p10", "adc_hot_spot"), ADC_UNIT_TEXT),
 }
 
 
 def probability_column(label: str) -> str:
-    return f"p_grade_{label}" if label.isdecimal() else f"p_{label}"
+    return f"p_grade_{label}" if label.isdecimal() or is_grade(label) else f"p_{label}"
 
 
 def prediction_columns(classes: Sequence[str]) -> list[str]:
@@ -43,8 +53,7 @@ def result_row(result: Result) -> dict[str, Any]:
         "side": whole["side"],
         "lesions": whole["lesions"],
     }
-    findings: Mapping[str, Any] = result.findings or {}
-    row |= {key: findings.get(key) for key in ("main_lobe", "adc_median_ratio", "adc_p10_ratio")}
+    row |= _finding_cells(result.findings)
     others = {f"segment {name}": region for name, region in result.other_regions.items()}
     for name, region in (result.regions | others).items():
         adc = region["adc"]
@@ -66,6 +75,19 @@ def result_row(result: Result) -> dict[str, Any]:
         "reviewed": result.provenance.get("reviewed", False),
         "model": result.provenance["model"]["name"],
         "warnings": " ".join(result.warnings),
+    }
+
+
+def _finding_cells(findings: Findings | None) -> dict[str, Any]:
+    found: Mapping[str, Any] = findings or {}
+    main = (found.get("lesions") or [{}])[0]
+    return {
+        **{name: found.get(name) for name in _PLAIN_FINDINGS},
+        "adc_hot_spot": (found.get("adc_hot_spot") or {}).get("mean"),
+        **{name: (found.get("size") or {}).get(name) for name in Size.__annotations__},
+        **{name: findings and reach_words(findings, name) for name in Reach.__annotations__},
+        "rano_measurable": main.get("measurable"),
+        "summary": found.get("summary"),
     }
 
 

@@ -1,31 +1,37 @@
-"""A result in words, the same in the panel, the report and the terminal."""
+"""The grade and its inputs in words, the same in the panel, the report and the terminal."""
 
-from collections.abc import Callable
+import re
 
-from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.result import Driver, Grade, Idh, Result
-from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, REGION_TITLES, SERIES_TITLES, Conclusion
-
-ADC_REFERENCE = (
-    "Published ranges, which overlap widely: a mean below 1201, or below 1.65 times white matter, "
-    "favoured IDH-wildtype in 44 non-enhancing gliomas (PubMed 29572636); a minimum below 1185 "
-    "favoured high grade in 162 diffuse gliomas (PubMed 22207304)."
+from GliomaGraderLib.core.vocabulary import (
+    SERIES_TITLES,
+    Conclusion,
+    Origin,
 )
+
 CONCLUSION_TITLES = {
     Conclusion.GRADE_4: "Grade 4 likely",
     Conclusion.LOWER_GRADE: "Lower grade likely",
     Conclusion.UNCERTAIN: "Grade uncertain",
 }
+_GLIOMA_ASSUMED = (
+    "The model assumes a glioma: it cannot tell one from a metastasis, lymphoma, abscess or other "
+    "lesion."
+)
 # An input's effect on the expected grade, from which it is worth a word, and a strong one.
 _NOTICEABLE_EFFECT = 0.05
 _STRONG_EFFECT = 0.3
 _LITTLE_BEYOND_AGE = 0.15  # in the probability of an IDH mutation
-_SIDED_PLACES = {"insula": "insula", "deep": "deep structures", "cerebellum": "cerebellum"}
+
+
+def is_grade(label: int | str) -> bool:
+    """A grade, or a span of them such as 1-2."""
+    return re.fullmatch("[1-4](-[1-4])?", str(label)) is not None
 
 
 def class_title(label: int | str) -> str:
-    return f"Grade {label}" if str(label).isdecimal() else str(label)
+    return f"Grade {label}" if is_grade(label) else str(label)
 
 
 def percent(probability: float) -> str:
@@ -43,10 +49,16 @@ def headline(result: Result) -> str:
             return f"WHO grade 4 likely ({percent(probabilities[highest])})"
         if conclusion == Conclusion.UNCERTAIN:
             return CONCLUSION_TITLES[Conclusion.UNCERTAIN]
-        grades = f" ({_joined(lower, 'or')})" if highest.isdecimal() else ""
+        grades = f" ({joined(lower, 'or')})" if is_grade(highest) else ""
         return f"Lower grade{grades} likely ({percent(1 - probabilities[highest])})"
     predicted = result.grade["predicted"]
-    title = f"WHO grade {predicted}" if isinstance(predicted, int) else str(predicted)
+    title = (
+        f"WHO grade {predicted}"
+        if all(map(is_grade, probabilities))
+        else f"Class {predicted}"
+        if isinstance(predicted, int)
+        else predicted
+    )
     return f"{title} is most probable ({percent(probabilities[str(predicted)])})"
 
 
@@ -65,74 +77,8 @@ def verdict_lines(result: Result) -> list[str]:
     return lines + result.grade["notes"]
 
 
-def place_words(side: str | None, lobe: str) -> str:
-    """Such as "the left frontal lobe"."""
-    if lobe == "brainstem":
-        return "the brainstem"
-    place = _SIDED_PLACES.get(lobe, f"{lobe} lobe")
-    return f"the {place}, on both sides" if side == "both" else f"the {side} {place}"
-
-
 def driver_lines(grade: Grade) -> list[str]:
     return [_driver_line(driver, list(grade["probabilities"])) for driver in grade["drivers"]]
-
-
-def measurement_rows(result: Result) -> list[list[str]]:
-    """A header, then a row for each quantity that is known in some region."""
-    regions = {REGION_TITLES[name]: region for name, region in result.regions.items()}
-    columns = [*regions.items(), *result.other_regions.items()]
-    quantities: dict[str, Callable[[Measurements], str]] = {
-        "Volume, mL": lambda r: _number(r["volume_ml"], ".1f"),
-        "Axial diameters, mm": _diameters,
-        f"ADC mean, {ADC_UNIT_TEXT}": lambda r: _number(r["adc"]["mean"], ".0f"),
-        "ADC median": lambda r: _number(r["adc"]["median"], ".0f"),
-        "ADC 10th percentile": lambda r: _number(r["adc"]["p10"], ".0f"),
-        "ADC / white matter": lambda r: _number(r["adc"]["ratio_to_white_matter"], ".2f"),
-        "Relative enhancement": lambda r: _number(r["enhancement"]["relative"], "+.0%"),
-        "Two-point slope, 1/s": lambda r: _number(r["enhancement"]["slope_per_s"], ".2g"),
-        "Wash-in slope, 1/s": _wash_in_slope,
-    }
-    rows = [[title, *(text(region) for _, region in columns)] for title, text in quantities.items()]
-    known = [row for row in rows if set(row[1:]) != {"–"}]
-    return [["", *(title for title, _ in columns)], *known] if known else []
-
-
-def measurement_notes(result: Result) -> list[str]:
-    whole = result.regions["whole"]
-    solid = result.regions["solid"]
-    notes = []
-    findings = result.findings
-    if findings and findings["main_lobe"]:
-        notes.append(
-            f"The outline lies mainly in {place_words(whole['side'], findings['main_lobe'])}."
-        )
-    elif whole["side"]:
-        notes.append(
-            "On both sides." if whole["side"] == "both" else f"On the patient's {whole['side']}."
-        )
-    if solid["adc"]["mean"]:
-        white = result.provenance["white_matter"]
-        own = (
-            f", against {white['adc']:.0f} in this patient's white matter"
-            if white and white["adc"]
-            else ""
-        )
-        notes.append(
-            f"The solid tumour's mean ADC is {solid['adc']['mean']:.0f}{own}. {ADC_REFERENCE}"
-        )
-    if findings and findings["adc_median_ratio"]:
-        notes.append(
-            f"The whole tumour's median ADC is {findings['adc_median_ratio']:.2f} times that of "
-            f"the opposite hemisphere, and its 10th percentile "
-            f"{findings['adc_p10_ratio']:.2f} times."
-        )
-    if whole["enhancement"]["slope_per_s"] is not None:
-        interval = result.provenance["interval_s"]
-        notes.append(
-            f"The slope is a two-point slope over {interval['value']:g} s ({interval['source']}), "
-            "not a kinetic one."
-        )
-    return notes
 
 
 def input_lines(result: Result) -> list[str]:
@@ -152,18 +98,34 @@ def input_lines(result: Result) -> list[str]:
         )
     if (age := record["age_years"])["value"]:
         lines.append(f"Age: {age['value']:.3g} years ({age['source']})")
-    if record["segmentation"]:
-        lines.append(f"Regions: {record['segmentation']}")
-    return lines
+    return lines + result.notes
+
+
+def basis_lines(result: Result) -> list[str]:
+    """What any reader must know: who made the outlines, and what no model here can do."""
+    record = result.provenance
+    if (origin := record["segmentation"]) is None:
+        return []
+    if record.get("reviewed"):
+        outlines = "The outlines were reviewed by a person."
+    elif origin == Origin.AUTOMATIC:
+        outlines = "The outlines are automatic, and have not been reviewed."
+    else:
+        outlines = f"The outlines were {origin.replace(Origin.DRAWN, 'supplied by the user')}."
+    return [outlines, *[_GLIOMA_ASSUMED] * bool(result.grade)]
 
 
 def _listed(grade: Grade) -> str:
     labels = [str(label) for label in grade["plausible"]]
-    text = f"{labels[0]} only" if len(labels) == 1 else _joined(labels, "and")
-    return f"grade{'s' * (len(labels) > 1)} {text}" if labels[0].isdecimal() else text
+    text = f"{labels[0]} only" if len(labels) == 1 else joined(labels, "and")
+    return (
+        f"grade{'s' * (len(labels) > 1)} {text}"
+        if all(map(is_grade, grade["probabilities"]))
+        else text
+    )
 
 
-def _joined(words: list[str], conjunction: str) -> str:
+def joined(words: list[str], conjunction: str) -> str:
     return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
@@ -183,25 +145,10 @@ def _driver_line(driver: Driver, classes: list[str]) -> str:
     if abs(effect) < _NOTICEABLE_EFFECT:
         return f"{subject} made little difference."
     strongly = "strongly " * (abs(effect) >= _STRONG_EFFECT)
-    if classes[0].isdecimal():
+    if all(map(is_grade, classes)):
         return f"{subject} speaks {strongly}for a {'higher' if effect > 0 else 'lower'} grade."
     return f"{subject} speaks {strongly}for {classes[-1 if effect > 0 else 0]}."
 
 
 def _unit_text(unit: str) -> str:
     return unit.replace("2/", "²/") if "/" in unit else f"{unit} mm²/s"
-
-
-def _number(value: float | None, form: str) -> str:
-    return "–" if value is None else format(value, form)
-
-
-def _diameters(region: Measurements) -> str:
-    longest = region["diameters"]["longest_mm"]
-    across = region["diameters"]["perpendicular_mm"]
-    return "–" if longest is None else f"{longest:.0f} × {across:.0f}"
-
-
-def _wash_in_slope(region: Measurements) -> str:
-    wash_in = region["enhancement"]["wash_in"]
-    return _number(wash_in["slope_per_s"] if wash_in else None, ".2g")

@@ -19,6 +19,7 @@ from GliomaGraderLib.segmentation.subtraction import Subtraction, subtracted
 
 LEAST_SHARE_ON_LESION = 0.4  # of an ROI; a generous outline has more, a misplaced one less
 _LESION_SERIES = ("flair", "t2", "adc")  # a glioma is bright on each; the best first
+_PURE_FLUID_PERCENTILES = {"t1": 25, "t1c": 25, "t2": 75}
 _FLUID = 2.6  # of the brain's median: on T2 and ADC, fluid is brighter still than tumour
 
 
@@ -93,6 +94,15 @@ class Evidence:
         if self.tumour is None:
             return np.zeros(self.grid.shape, bool)
         return self.network_lesions & (self.tumour.logits[ENHANCING] > 0)
+
+    def ventricle_level(self, name: str) -> float | None:
+        """The signal of their fluid on that series, clear of their walls and plexus."""
+        anatomy = self.anatomy
+        inside = anatomy.structures == inputs.STRUCTURES.index("ventricle")
+        values = resample(self.aligned.images[name], anatomy.grid, nearest=True)[inside]
+        if not self.aligned.shows_brain or not (values > 0).any():
+            return None
+        return float(np.percentile(values[values > 0], _PURE_FLUID_PERCENTILES[name]))
 
     def sighting(self, roi: Mask) -> Sighting | None:
         """The network's, if it sees the ROI as tumour, or else the images'; None if neither can."""

@@ -1,6 +1,7 @@
 """The tumour's three parts, and how much of them is known."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from GliomaGraderLib.io.masks import segment_tags
 CORE_LABEL = LABELS[Role.NON_ENHANCING]
 OEDEMA_LABEL = LABELS[Role.OEDEMA]
 ENHANCING_LABEL = LABELS[Role.ENHANCING]
+# Less enhancement than either marks out no mass that could be told from oedema around it.
+_LITTLE_ENHANCEMENT_ML = 1.0
+_LITTLE_ENHANCING_SHARE = 0.02
+
+
+def hardly_enhances(enhancing_ml: float, whole_ml: float) -> bool:
+    return enhancing_ml < max(_LITTLE_ENHANCEMENT_ML, _LITTLE_ENHANCING_SHARE * whole_ml)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,19 @@ class Segmentation:
     @property
     def enhancing(self) -> Mask:
         return np.asarray(self.labels == ENHANCING_LABEL)
+
+    @property
+    def core(self) -> Mask:
+        return self.outline & (self.labels != OEDEMA_LABEL)
+
+    @cached_property
+    def has_enhancing_mass(self) -> bool:
+        return not hardly_enhances(self.ml(self.enhancing), self.ml(self.outline))
+
+    @property
+    def tumour(self) -> Mask:
+        """The core of an enhancing mass. Without one, all of the abnormality is the tumour."""
+        return self.core if self.has_enhancing_mass else self.outline
 
     @property
     def parts(self) -> dict[Role, Mask]:

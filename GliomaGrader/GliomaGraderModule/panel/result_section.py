@@ -10,6 +10,7 @@ from slicer.i18n import tr as _
 
 from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.reporting import tables as text_tables
 from GliomaGraderLib.reporting import wording
 from GliomaGraderModule.panel import widgets
 from GliomaGraderModule.panel.rich_text import bullets, paragraphs, table, titled, warning
@@ -93,8 +94,8 @@ class ResultSection:
         notes = titled(_("Please note"), bullets(result.warnings))
         self.verdict.text = paragraphs(wording.verdict_lines(result)) + notes
         drivers = bullets(wording.driver_lines(result.grade) if result.grade else ())
-        measured = table(wording.measurement_rows(result))
-        measured += paragraphs(wording.measurement_notes(result))
+        measured = table(text_tables.measurement_rows(result))
+        measured += paragraphs(text_tables.measurement_notes(result))
         rests_on = titled(_("What the grade rests on"), drivers)
         self.details.text = rests_on + titled(_("Measurements"), measured)
         model = result.provenance["model"]

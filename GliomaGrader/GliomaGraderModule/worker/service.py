@@ -87,7 +87,9 @@ class Service:
         examination = self._examine(message.request)
         result = grader.grade(examination)
         if message.out is not None:
-            write_result(message.out, result, examination, self._progress, dicom=message.dicom)
+            result = write_result(
+                message.out, result, examination, self._progress, dicom=message.dicom
+            )
         images = _images_for_scene(examination, without=message.maps_in_scene)
         if (case := examination.case) is None:
             return Graded(result, images, None, None)
