@@ -1,8 +1,8 @@
 """WHO grade, ADC and enhancement of adult diffuse glioma from MRI. For research use only.
 
-`grade` measures and grades one study; `batch`, `train` and `evaluate` take a cohort; `predict`
-takes a table of volumes; `localise` adapts a model to a site;
-`adc_map` and `radiomics` are steps that are useful alone.
+`grade` measures and grades one study; `batch`, `cohort_features`, `train` and `evaluate` take a
+cohort; `review_queue` and `regrade` step through a batch; `predict` takes a table of volumes;
+`localise` adapts a model to a site; `adc_map` and `radiomics` are steps that are useful alone.
 
 >>> result = GliomaGraderLib.grade("study", age=54)
 """
@@ -15,6 +15,8 @@ from GliomaGraderLib.core.version import __version__
 
 if TYPE_CHECKING:
     from GliomaGraderLib.cohort.batch import batch
+    from GliomaGraderLib.cohort.feature_table import cohort_features
+    from GliomaGraderLib.cohort.review import regrade, review_queue
     from GliomaGraderLib.cohort.table_prediction import predict
     from GliomaGraderLib.core.errors import InputError
     from GliomaGraderLib.core.result import Result
@@ -31,11 +33,14 @@ __all__ = [
     "__version__",
     "adc_map",
     "batch",
+    "cohort_features",
     "evaluate",
     "grade",
     "localise",
     "predict",
     "radiomics",
+    "regrade",
+    "review_queue",
     "train",
 ]
 
@@ -48,11 +53,14 @@ _HOMES = {
     "Result": "core.result",
     "adc_map": "preprocessing.diffusion",
     "batch": "cohort.batch",
+    "cohort_features": "cohort.feature_table",
     "evaluate": "training.evaluate",
     "grade": "grading.job",
     "localise": "models.localisation",
     "predict": "cohort.table_prediction",
     "radiomics": "features.standard",
+    "regrade": "cohort.review",
+    "review_queue": "cohort.review",
     "train": "training.train",
 }
 

@@ -20,7 +20,7 @@ from Testing.helpers import ROOT, synthetic_cohort
 
 @pytest.fixture(scope="module")
 def sheet(tmp_path_factory):
-    return synthetic_cohort(tmp_path_factory.mktemp("cohort"), [2, 3, 4] * 2)
+    return synthetic_cohort(tmp_path_factory.mktemp("cohort"), [2, 3, 4, 4])
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_a_bad_case_stops_no_other(phantom_files, tmp_path):
     )
     rows = list(csv.DictReader((out / "results.csv").read_text(encoding="utf-8").splitlines()))
     assert [row["status"] for row in rows] == ["graded", "not_graded", "failed", "failed", "failed"]
-    assert "absent.nii does not exist" in rows[2]["reason"]
+    assert rows[2]["reason"] == "The T1c file does not exist."
     assert float(rows[0]["p_grade_4"]) == grade(phantom_files, age=62).grade["probabilities"]["4"]
     assert "007" in written_at(out)
     assert {path.name for path in tmp_path.iterdir()} == {"study", "cases.csv", "out"}
@@ -90,7 +90,7 @@ def test_a_killed_batch_resumes_and_redoes_only_what_changed(sheet, uninterrupte
         "1",
     ]
     with subprocess.Popen(command, cwd=ROOT, start_new_session=True) as process:
-        while len(list(tmp_path.glob("*/.fingerprint"))) < 3 and process.poll() is None:
+        while len(list(tmp_path.glob("*/.fingerprint"))) < 2 and process.poll() is None:
             time.sleep(0.02)
         os.killpg(process.pid, signal.SIGKILL)
     assert not (tmp_path / "results.csv").exists()
@@ -104,11 +104,11 @@ def test_a_killed_batch_resumes_and_redoes_only_what_changed(sheet, uninterrupte
     assert finished.items() <= (before := written_at(tmp_path)).items()
     edited = sheet.with_name(".edited.csv")
     edited.write_text(sheet.read_text().replace(",M,", ",F,", 1))
-    (sheet.parent / "004/notes.txt").write_text("changed")
+    (sheet.parent / "002/notes.txt").write_text("changed")
     batch(edited, out=tmp_path, jobs=2)
     assert {name for name, at in written_at(tmp_path).items() if at != before[name]} == {
         "001",
-        "004",
+        "002",
     }
 
 

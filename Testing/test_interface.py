@@ -14,7 +14,10 @@ from GliomaGraderLib import Result, grade
 from GliomaGraderLib.core.options import Request
 from Testing.helpers import assert_documented, defaults_of, synthetic_cohort
 
-FUNCTIONS = ["adc_map", "batch", "evaluate", "grade", "localise", "predict", "radiomics", "train"]
+FUNCTIONS = [
+    "adc_map", "batch", "cohort_features", "evaluate", "grade", "localise", "predict", "radiomics",
+    "regrade", "review_queue", "train",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -140,5 +140,6 @@ def test_without_a_t1c_the_grade_rests_on_adc(data, tmp_path):
 def test_a_table_that_fits_no_variant_names_what_it_lacks(tmp_path):
     with pytest.raises(InputError, match="no enhancing_ml column"):
         predicted(tmp_path, "id,age,whole_ml", "a,50,40")
-    with pytest.raises(InputError, match="adc_median_ratio is no ratio"):
-        predicted(tmp_path, "id,age,whole_ml,adc_median_ratio,adc_p10_ratio", "a,50,40,1167,860")
+    header = "id,age,whole_ml,adc_median_ratio,adc_p10_ratio"
+    (row,) = predicted(tmp_path, header, "a,50,40,1167,860")
+    assert (row["status"], "adc_median_ratio is no ratio" in row["reason"]) == ("failed", True)

@@ -21,6 +21,15 @@ def test_a_parameter_file_adds_its_features(phantom, tmp_path):
     assert {"wavelet-LLH_firstorder_Mean", "log-sigma-4-0-mm-3D_firstorder_Mean"} <= set(found)
 
 
+def test_its_settings_replace_none_of_our_values(phantom, tmp_path):
+    parameters = "setting: {binWidth: 200}\nfeatureClass:\n  glcm: [Contrast]\n"
+    (tmp_path / "p.yaml").write_text(parameters)
+    found = radiomics(phantom["t1c"], phantom["mask"], parameters=tmp_path / "p.yaml")
+    coarse = radiomics(phantom["t1c"], phantom["mask"], bin_width=200)["original_glcm_Contrast"]
+    assert found.pop("pyradiomics_original_glcm_Contrast") == pytest.approx(coarse)
+    assert found == radiomics(phantom["t1c"], phantom["mask"])
+
+
 def test_they_reach_training_and_the_model(tmp_path):
     (tmp_path / "p.yaml").write_text(PARAMETERS)
     sheet = synthetic_cohort(tmp_path / "cohort", [1, 4] * 5)

@@ -253,19 +253,39 @@ def test_hog_equals_the_algorithm_as_loops():
 
 
 def test_gg_cad_texture_on_a_worked_example():
-    # Levels 1 and 256. Of seven pairs, three differ. Runs: 4 along rows, 4 down columns.
+    # Levels 1 and 256. Of eleven pairs, five differ. Runs: 4 along rows, 4 down columns.
     found = gg_cad.appearance(
         np.array([[[0.0, 0, 9], [0, 9, 9]]]), np.ones((1, 2, 3), bool), (5, 2, 2)
     )
     assert len(found) == 288 + 26 + 6 + 12
-    assert found["glcm_Dissimilarity"] == pytest.approx(255 * 3 / 7)
-    assert found["glcm_ASM"] == pytest.approx((4**2 + 4**2 + 3**2 + 3**2) / 14**2)
+    assert found["glcm_Dissimilarity"] == pytest.approx(255 * 5 / 11)
+    assert found["glcm_ASM"] == pytest.approx((6**2 + 6**2 + 5**2 + 5**2) / 22**2)
     assert found["glrlm_LongRunEmphasis"] == (4 * 1 + 4 * 4) / 8
     assert (found["histogram_Entropy"], found["histogram_cdf4"], found["histogram_p100"]) == (
         1,
         0.5,
         9,
     )
+
+
+def test_gg_cad_pairs_each_voxel_with_18_neighbours_and_a_stored_model_with_4():
+    # One bright voxel in the middle of 27, among which are 126 such pairs, or 36 within a slice.
+    values = np.zeros((3, 3, 3))
+    values[1, 1, 1] = 1
+    now, stored = (
+        gg_cad.appearance(values, values >= 0, (2, 2, 2), *reach_mm)["glcm_Dissimilarity"]
+        for reach_mm in ([], [2**0.5])
+    )
+    assert (now, stored) == pytest.approx((255 * 18 / 126, 255 * 4 / 36))
+
+
+def test_a_gg_cad_card_without_a_neighbourhood_gets_the_earlier_one(phantom):
+    case = examine(Request.from_keywords(phantom)).case
+    stored, earlier, now = (
+        feature_set("gg-cad").sample(case, settings).columns["t1c_glcm_Contrast"]
+        for settings in ({}, {"neighbour_mm": 2**0.5}, feature_set("gg-cad").current)
+    )
+    assert stored == earlier != now
 
 
 def test_adc_slice_features_on_a_worked_example():

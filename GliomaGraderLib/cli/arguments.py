@@ -1,6 +1,7 @@
 """The command line's grammar."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,9 +14,16 @@ from GliomaGraderLib.core.vocabulary import (
     RESEARCH_USE,
     VALIDATIONS,
 )
+from GliomaGraderLib.features.normalisations import (
+    DEFAULT_NORMALISATION,
+    DEFAULT_SPACING_MM,
+    NORMALISATIONS,
+)
 
 _IMAGE = "P is a NIfTI, NRRD or MHA file, a DICOM folder, or FOLDER#N for its series number N."
 _MODEL = "a trained model's folder, or gg-cad (default: the bundled grade model)"
+_REVIEWED = "or a batch's folder; the outlines that were reviewed in a batch are used"
+_CACHE = "for features (default: the user's cache)"
 
 
 class _Parser(ArgumentParser):
@@ -41,9 +49,9 @@ def parser() -> ArgumentParser:
     adc = command("adc", "fit an ADC map, in 10^-6 mm2/s", "FILE", _IMAGE)
     adc.add_argument("dwi", type=Path, nargs="+", metavar="P")
     adc.add_argument("--b-values", type=float, nargs="+", metavar="B", help="one for each volume")
-    _features(command("features", "the 107 standard radiomics features", "FILE.json", _IMAGE))
+    _features(command("features", "radiomics of a cohort, or of one region", "FILE", _IMAGE))
     batch = command("batch", "grade a cohort; run it again to resume", "DIR")
-    _cohort(batch)
+    _cohort(batch, None)
     batch.add_argument("--model", metavar="P", help=_MODEL)
     _train(command("train", "train and validate a model on a labelled cohort", "DIR"))
     evaluate = command("evaluate", "score a model on a labelled cohort", "DIR")
@@ -99,20 +107,37 @@ def _grade(grade: ArgumentParser) -> None:
 
 
 def _features(features: ArgumentParser) -> None:
-    features.add_argument("--image", type=Path, required=True, metavar="P")
-    features.add_argument("--mask", type=Path, required=True, metavar="P")
+    add = features.add_argument_group("a cohort, to a .csv file").add_argument
+    add("cohort", type=Path, nargs="?", metavar="SHEET_OR_FOLDER", help=_REVIEWED)
+    add("--normalisation", choices=list(NORMALISATIONS), help=f"default: {DEFAULT_NORMALISATION}")
+    add("--aligned", type=Path, metavar="DIR", help="also write the aligned series and transforms")
+    add("--cache", type=Path, metavar="DIR", help=_CACHE)
+    _workers(add)
+    add = features.add_argument_group("one region, to a .json or .csv file").add_argument
+    add("--image", type=Path, metavar="P")
+    add("--mask", type=Path, metavar="P")
     bins = features.add_mutually_exclusive_group()
     bins.add_argument("--bin-width", type=float, default=DEFAULT_BIN_WIDTH, metavar="W")
     bins.add_argument("--bin-count", type=int, metavar="N")
     features.add_argument("--per-slice", action="store_true", help="neighbours within slices only")
-    features.add_argument("--resample", dest="resample_mm", type=float, metavar="MM")
+    features.add_argument(
+        "--resample",
+        dest="resample_mm",
+        type=float,
+        metavar="MM",
+        help=f"default for a cohort: {DEFAULT_SPACING_MM:g}, and 0 keeps each grid",
+    )
     features.add_argument("--parameters", type=Path, metavar="FILE", help="for pyradiomics")
 
 
-def _cohort(command: ArgumentParser) -> None:
-    command.add_argument("cohort", type=Path, metavar="SHEET_OR_FOLDER")
-    command.add_argument("--jobs", type=int, metavar="N", help="cases at once (default: by cores)")
-    command.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on a Dask cluster")
+def _cohort(command: ArgumentParser, summary: str | None = _REVIEWED) -> None:
+    command.add_argument("cohort", type=Path, metavar="SHEET_OR_FOLDER", help=summary)
+    _workers(command.add_argument)
+
+
+def _workers(add: Callable[..., object]) -> None:
+    add("--jobs", type=int, metavar="N", help="cases at once (default: by cores)")
+    add("--scheduler", metavar="ADDRESS", help="run the cases on a Dask cluster")
 
 
 def _train(train: ArgumentParser) -> None:
@@ -128,9 +153,7 @@ def _train(train: ArgumentParser) -> None:
         help="of the paper's k-fold runs",
     )
     train.add_argument("--seed", type=int, default=TrainingOptions.seed)
-    train.add_argument(
-        "--cache", type=Path, metavar="DIR", help="for features (default: the user's cache)"
-    )
+    train.add_argument("--cache", type=Path, metavar="DIR", help=_CACHE)
     train.add_argument("--parameters", type=Path, metavar="FILE", help="adds pyradiomics' features")
     train.add_argument("--epochs", type=int, default=TrainingOptions.epochs, help="cnn-svm only")
     train.add_argument(

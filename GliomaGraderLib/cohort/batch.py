@@ -1,33 +1,33 @@
 """Grading a cohort, into a folder from which a later run resumes."""
 
-import hashlib
-import re
-import shutil
-from collections import Counter
+import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from GliomaGraderLib.cohort import known_batches
+from GliomaGraderLib.cohort.cache import default_cache
+from GliomaGraderLib.cohort.case_folders import folder_names, grade_case, withdraw
 from GliomaGraderLib.cohort.entries import Entry, read_cohort
-from GliomaGraderLib.cohort.fingerprints import fingerprint
+from GliomaGraderLib.cohort.failures import for_each_study
 from GliomaGraderLib.cohort.outcomes import Outcome
-from GliomaGraderLib.cohort.parallel import Failure, for_each
+from GliomaGraderLib.cohort.own_columns import OwnColumns
+from GliomaGraderLib.cohort.parallel import Failure
+from GliomaGraderLib.cohort.study_folders import OVERVIEW, RESULTS
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.notes import tell
 from GliomaGraderLib.core.options import Workers
-from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Progress, silent
+from GliomaGraderLib.io.output_files import check_spares, write_outputs
 from GliomaGraderLib.io.paths import check_writable, write_text
 from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.overview import overview
-from GliomaGraderLib.reporting.rows import prediction_columns, result_row
+from GliomaGraderLib.reporting.rows import prediction_columns
 
-RESULTS = "results.csv"
-OVERVIEW = "overview.html"
-_FINGERPRINT = ".fingerprint"
-_RESERVED = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|results\.csv|overview\.html"
+_TABLE = ".results.json"  # the rows with their types, so that one of them can be renewed
 
 
 def batch(
@@ -40,6 +40,10 @@ def batch(
     progress: Progress = silent,
 ) -> list[dict[str, Any]]:
     """Grade a cohort. Run again, it redoes only the cases whose inputs, options or model changed.
+
+    A `segmentation.seg.nrrd` that a person has corrected or accepted in a case's folder is used
+    and kept, and its row says `reviewed`. How the sheet was read goes to the logger
+    "GliomaGraderLib".
 
     Args:
         cohort: A CSV or Excel sheet, a folder of study folders, or for each id the keywords
@@ -61,60 +65,56 @@ def batch(
         >>> failed = [row["id"] for row in rows if row["status"] == "failed"]
     """
     folder = Path(out)
-    entries = read_cohort(cohort, skip=folder)
-    if isinstance(cohort, str | Path) and Path(cohort).resolve() == (folder / RESULTS).resolve():
-        raise InputError(f"{cohort} would be replaced by the results: choose another folder.")
-    outcomes = grade_entries(entries, folder, Model(model), progress, Workers(jobs, scheduler))
-    return [outcome.row for outcome in outcomes]
+    check_spares([cohort], [folder / RESULTS])
+    if known_batches.is_batch(cohort):
+        raise InputError(f"{cohort} holds the results of a batch: give its sheet or its studies.")
+    listing = read_cohort(cohort, skip=folder)
+    chosen = Model(model)
+    check_writable(folder)
+    own = OwnColumns(listing)
+    notes = [*listing.notes, *own.notes]
+    tell(notes)
+    names = folder_names([entry.id for entry in listing.entries])
+    known_batches.remember(folder, cohort, chosen.folder, listing.entries, names)
+    outcomes = grade_entries(listing.entries, folder, chosen, progress, Workers(jobs, scheduler))
+    rows = own.added_to([outcome.row for outcome in outcomes], listing.entries)
+    write_table(folder, rows, chosen, notes)
+    return rows
 
 
 def grade_entries(
     entries: Sequence[Entry], out: Path, model: Model, progress: Progress, workers: Workers
 ) -> list[Outcome]:
-    check_writable(out)
     names = folder_names([entry.id for entry in entries])
-    job = partial(_grade_one, out.absolute(), names, model.folder.absolute(), model.hash)
-    outcomes = [
-        Outcome.failed(entry.id, found.reason) if isinstance(found, Failure) else found
-        for entry, found in zip(entries, for_each(job, entries, progress, workers), strict=True)
-    ]
-    rows = [outcome.row for outcome in outcomes]
+    job = partial(grade_case, out.absolute(), names, model.folder.absolute(), default_cache())
+    found = for_each_study(job, entries, progress, workers, out)
+    return outcomes_of(entries, found, out, names)
+
+
+def outcomes_of(
+    entries: Sequence[Entry], found: Sequence[Outcome | Failure], out: Path, names: dict[str, str]
+) -> list[Outcome]:
+    """A case that fails does not keep an earlier result, unless another row of its id has one."""
+    pairs = list(zip(entries, found, strict=True))
+    for name in {entry.id for entry in entries} - {
+        e.id for e, f in pairs if isinstance(f, Outcome)
+    }:
+        withdraw(out / names[name])
+    return [Outcome.failed(e.id, f.reason) if isinstance(f, Failure) else f for e, f in pairs]
+
+
+def write_table(out: Path, rows: list[dict[str, Any]], model: Model, notes: list[str]) -> None:
     first_columns = ["id", "status", "reason", *prediction_columns(model.card.classes)]
-    write_text(out / OVERVIEW, overview(rows))
-    write_text(out / RESULTS, csv_text(rows, first_columns))
-    return outcomes
+    # The longest row has the columns in their order, whoever comes first.
+    columns = [*first_columns, *max(rows, key=len, default={})]
+    write_outputs(out, {OVERVIEW: overview(rows, notes), RESULTS: csv_text(rows, columns)})
+    write_text(out / _TABLE, json.dumps({"rows": rows, "notes": notes}))
 
 
-def folder_names(ids: Sequence[str]) -> dict[str, str]:
-    """The id itself where that is a safe name on every system, even one that ignores case."""
-    uses = Counter(name.casefold() for name in set(ids))
-
-    def safe(name: str) -> str:
-        plain = re.sub(r"[^\w\-. ()+]", "_", name)[:60].strip(". ")
-        if plain == name and uses[name.casefold()] == 1 and not re.fullmatch(_RESERVED, name, re.I):
-            return name
-        return f"{plain.replace('.', '_')}~{hashlib.sha256(name.encode()).hexdigest()[:10]}"
-
-    return {name: safe(name) for name in ids}
-
-
-def _grade_one(
-    out: Path, names: dict[str, str], model: Path, model_hash: str, entry: Entry
-) -> Outcome:
-    # Imported by the workers alone: the process that waits for them needs no imaging code.
-    from GliomaGraderLib.grading.job import grade
-    from GliomaGraderLib.reporting.folder import REPORT, RESULT
-
-    folder = out / names[entry.id]
-    stamp = folder / _FINGERPRINT
-    current = fingerprint(entry, entry.id, model_hash)
-    complete = all((folder / name).exists() for name in (_FINGERPRINT, RESULT, REPORT))
-    if complete and stamp.read_text(encoding="ascii") == current:
-        result = Result.from_json((folder / RESULT).read_text(encoding="utf-8"))
-    else:
-        stamp.unlink(missing_ok=True)
-        for leftover in folder.glob(".partial-*"):
-            shutil.rmtree(leftover, ignore_errors=True)
-        result = grade(**entry.keywords, id=entry.id, model=model, out=folder)
-        write_text(stamp, current)
-    return Outcome(result_row(result) | {"folder": folder.name}, result.grade, result.idh)
+def read_table(out: Path) -> tuple[list[dict[str, Any]], list[str]]:
+    """The rows and the notes of a finished batch."""
+    try:
+        stored = json.loads((out / _TABLE).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{out} holds no finished batch: run the batch into it first.") from error
+    return stored["rows"], stored["notes"]

@@ -1,17 +1,26 @@
 """Who is in a cohort: the rows of a sheet, or the folders of a folder."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from GliomaGraderLib.cohort.study_folders import StudyFolders, sheet_among_studies
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.notes import listed
 from GliomaGraderLib.core.sources import Cohort
 from GliomaGraderLib.io.b_values import parse_numbers
+from GliomaGraderLib.io.discovery import split_series_number
+from GliomaGraderLib.io.sheet_columns import Column
 from GliomaGraderLib.io.sheets import Row, read_sheet
 
 _PATHS = ("folder", "t1", "t1c", "t2", "flair", "adc", "dynamic", "mask")
+SOURCES = (*_PATHS, "dwi")
+IMAGES = tuple(name for name in SOURCES if name != "mask")
 _FLAGS = (
     "treated",
     "no_enhancement",
@@ -20,7 +29,9 @@ _FLAGS = (
     "trust_series",
     "trust_roi",
 )
-COLUMNS = ("id", *_PATHS, "dwi", "b_values", "interval", "labels", "age", "sex", *_FLAGS)
+_FACTS = ("b_values", "frame_times", "adc_unit", "interval", "labels", "age", "sex")
+COLUMNS = ("id", *SOURCES, *_FACTS, *_FLAGS)
+NO_STUDY = "Its row names no images, and no study folder is named like its id."
 _SEXES = {"f": "F", "female": "F", "w": "F", "m": "M", "male": "M"}
 
 
@@ -32,29 +43,47 @@ class Entry:
     keywords: Mapping[str, Any] = field(default_factory=dict)  # those of `grade`
     row: Row = field(default_factory=lambda: Row("the cohort", {}))
     problem: str | None = None  # why its row cannot be used
+    case_folders: tuple[Path, ...] = ()  # where earlier batches graded it
 
     @property
     def has_images(self) -> bool:
-        return any(name in self.keywords for name in (*_PATHS, "dwi"))
+        return any(self.keywords.get(name) is not None for name in IMAGES)
+
+    def sources(self) -> Iterator[tuple[str, Any]]:
+        """Each image, mask or folder, after the name of its keyword."""
+        for name in SOURCES:
+            given = self.keywords.get(name)
+            several = given if isinstance(given, list | tuple) else [given]
+            yield from ((name, each) for each in several if each is not None)
 
 
-def read_cohort(
-    cohort: Cohort, *, also: Sequence[str] = (), skip: Path | None = None
-) -> list[Entry]:
+@dataclass(frozen=True)
+class Listing:
+    entries: list[Entry]
+    columns: Mapping[str, Column] = field(default_factory=dict)  # of its sheet
+    notes: list[str] = field(default_factory=list)  # how it was read
+
+    @property
+    def has_images(self) -> bool:
+        return any(entry.has_images for entry in self.entries)
+
+
+def read_cohort(cohort: Cohort, *, also: Sequence[str] = (), skip: Path | None = None) -> Listing:
     """`also` are further columns of interest; `skip` is a folder that is no study."""
     if isinstance(cohort, Mapping):
-        return [Entry(str(name), _with_paths(keywords)) for name, keywords in cohort.items()]
+        return Listing([Entry(str(name), _with_paths(each)) for name, each in cohort.items()])
     path = Path(cohort).absolute()
     known = (*COLUMNS, *also)
-    entries = _folder_entries(path, known, skip) if path.is_dir() else _sheet_entries(path, known)
-    seen: set[str] = set()
-    for number, entry in enumerate(entries):
-        if entry.id in seen:
-            entries[number] = replace(
-                entry, problem=f"The id in {entry.row.where} was used before."
-            )
-        seen.add(entry.id)
-    return entries
+    if path.is_dir():
+        listing = _folder_listing(path, known, StudyFolders(path, skip))
+    else:
+        listing = _sheet_listing(path, known, StudyFolders(path.parent, None))
+    entries = list(_with_unique_ids(listing.entries))
+    without_study = [entry.id for entry in entries if not (entry.has_images or entry.problem)]
+    notes = list(listing.notes)
+    if without_study and listing.has_images:
+        notes.append(f"No study was found for {listed(without_study)}.")
+    return Listing(entries, listing.columns, notes)
 
 
 def _with_paths(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,58 +92,88 @@ def _with_paths(keywords: Mapping[str, Any]) -> dict[str, Any]:
             return [located(each) for each in value]
         return Path(value).absolute() if isinstance(value, str | Path) else value
 
-    return {name: located(v) if name in (*_PATHS, "dwi") else v for name, v in keywords.items()}
+    return {name: located(v) if name in SOURCES else v for name, v in keywords.items()}
 
 
-def _sheet_entries(sheet: Path, known: Sequence[str]) -> list[Entry]:
-    rows = read_sheet(sheet, known)
-    if "id" not in rows[0].cells:
-        raise InputError(f"{sheet} has no id column.")
-    return [_entry(row, sheet.parent) for row in rows]
+def _with_unique_ids(entries: Sequence[Entry]) -> Iterator[Entry]:
+    seen: set[str] = set()
+    for entry in entries:
+        repeated = f"The id in {entry.row.where} was used before."
+        yield replace(entry, problem=repeated) if entry.id in seen else entry
+        seen.add(entry.id)
 
 
-def _folder_entries(folder: Path, known: Sequence[str], skip: Path | None) -> list[Entry]:
+def _sheet_listing(path: Path, known: Sequence[str], studies: StudyFolders) -> Listing:
+    sheet = read_sheet(path, known)
+    if "id" not in sheet.columns:
+        raise InputError(f"{path} has no id column.")
+    entries = [_entry(row, path.parent) for row in sheet]
+    ids = [row.cells.get("id", "") for row in sheet]
+    found = studies.for_ids(ids)
+    uses = Counter(folder for folders in found.values() for folder in folders)
+    loosely = []
+    for number, (entry, name) in enumerate(zip(entries, ids, strict=True)):
+        if entry.has_images or entry.problem or not (folders := found[name]):
+            continue
+        if len(folders) > 1 or uses[folders[0]] > 1:
+            entries[number] = replace(entry, problem="It is not clear which folder its id means.")
+        else:
+            entries[number] = replace(entry, keywords={**entry.keywords, "folder": folders[0]})
+            loosely += [name] * (folders[0].name != name)
+    notes = list(sheet.notes)
+    if loosely:
+        notes.append(f"Matched to a folder apart from zeros or letter case: {listed(loosely)}.")
+    return Listing(entries, sheet.columns, notes)
+
+
+def _folder_listing(folder: Path, known: Sequence[str], studies: StudyFolders) -> Listing:
     """A sheet beside the study folders adds ages and labels to them."""
-    paths = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~"))]
-    studies = [
-        p for p in paths if p.is_dir() and not (skip and skip.resolve().is_relative_to(p.resolve()))
-    ]
-    if not studies:
+    if not studies.all:
         raise InputError(f"{folder} holds no study folders.")
-    sheets = [
-        p for p in paths if p.suffix.lower() in (".csv", ".tsv", ".xlsx") and p.stem != "results"
+    if (sheet := sheet_among_studies(folder)) is None:
+        return Listing([Entry(study.name, {"folder": study}) for study in studies.all])
+    listing = _sheet_listing(sheet, known, studies)
+    # Also by a row that cannot be used: its study must not be graded without the row's facts.
+    rows = [entry.row for entry in listing.entries]
+    by_id = studies.for_ids([row.cells.get("id", "") for row in rows])
+    claimed = {study for each in by_id.values() for study in each}
+    for row in rows:
+        for text in filter(None, map(row.text, IMAGES)):
+            path = Path(os.path.normpath(split_series_number(_located(folder, text))[0]))
+            claimed |= {path, *path.parents}
+    others = [
+        Entry(study.name, {"folder": study})
+        for study in studies.all
+        if Path(os.path.normpath(study)) not in claimed and study not in claimed
     ]
-    if len(sheets) > 1:
-        raise InputError(f"{folder} holds {len(sheets)} sheets: give the one that lists the cases.")
-    listed = _sheet_entries(sheets[0], known) if sheets else []
-    names = {entry.id for entry in listed}
-    return [
-        *(entry for entry in listed if entry.has_images or entry.problem),
-        *(Entry(study.name, {"folder": study}) for study in studies if study.name not in names),
-    ]
+    notes = list(listing.notes)
+    if others:
+        notes.append(f"Studies without a row: {listed([entry.id for entry in others])}.")
+    return Listing([*listing.entries, *others], listing.columns, notes)
 
 
 def _entry(row: Row, base: Path) -> Entry:
-    name = row.cells.get("id", "")
+    if not (name := row.cells.get("id", "")):
+        return Entry(row.where, row=row, problem=f"There is no id in {row.where}.")
     try:
-        if not name:
-            raise InputError(f"There is no id in {row.where}.")
-        keywords = _keywords(row, base)
+        return Entry(name, {} if row.problem else _keywords(row, base), row, row.problem)
     except InputError as error:
-        return Entry(name or row.where, row=row, problem=str(error))
-    only_mask = keywords.keys() & {*_PATHS, "dwi"} <= {"mask"}
-    if only_mask and re.fullmatch(r"[^/\\.][^/\\]{0,200}", name) and (base / name).is_dir():
-        keywords["folder"] = base / name
-    return Entry(name, keywords, row)
+        return Entry(name, row=row, problem=str(error))
+
+
+def _located(base: Path, text: str) -> Path:
+    return base / text.strip().replace("\\", "/")
 
 
 def _keywords(row: Row, base: Path) -> dict[str, Any]:
-    def located(text: str) -> Path:
-        return base / text.strip().replace("\\", "/")
-
+    located = partial(_located, base)
     keywords: dict[str, Any] = {name: located(text) for name in _PATHS if (text := row.text(name))}
     if dwi := row.text("dwi"):
-        parts = [dwi] if located(dwi).exists() else re.split(r"[;|,]|(?<=\.gz|nii|rrd|mha)\s", dwi)
+        parts = (
+            [dwi]
+            if os.path.lexists(located(dwi))
+            else re.split(r"[;|,]|(?<=\.gz|nii|rrd|mha)\s", dwi)
+        )
         keywords["dwi"] = [located(part) for part in parts if part.strip()]
     for name in ("b_values", "frame_times"):
         if text := row.text(name):

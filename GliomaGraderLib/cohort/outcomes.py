@@ -12,6 +12,7 @@ class Outcome:
     row: dict[str, Any]  # as it goes into a table
     grade: Grade | None = None
     idh: Idh | None = None
+    automatic: "Outcome | None" = None  # by the automatic outline, where the user gave one
 
     @classmethod
     def failed(cls, id: str, reason: str) -> Self:

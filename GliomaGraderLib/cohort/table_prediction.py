@@ -9,12 +9,14 @@ import numpy as np
 from GliomaGraderLib.cohort.outcomes import Outcome
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.core.notes import tell
 from GliomaGraderLib.core.options import check_age
 from GliomaGraderLib.core.sources import PathLike
 from GliomaGraderLib.core.vocabulary import Status
 from GliomaGraderLib.features.volume_terms import measured_inputs
-from GliomaGraderLib.io.paths import write_text
-from GliomaGraderLib.io.sheets import Row, column_key, csv_text, read_sheet
+from GliomaGraderLib.io.output_files import check_spares, write_outputs
+from GliomaGraderLib.io.sheet_columns import column_key
+from GliomaGraderLib.io.sheets import Row, csv_text, read_sheet
 from GliomaGraderLib.models.assessment import assess
 from GliomaGraderLib.models.card import ModelCard
 from GliomaGraderLib.models.model import Model
@@ -38,11 +40,11 @@ def predict(
         out: A CSV file for the rows.
 
     Returns:
-        A row for each of the table's. One that cannot be graded has a `reason` instead.
+        A row for each of the table's. One that cannot be graded has a `reason` instead,
+        and one with an impossible cell has the status "failed".
 
     Raises:
-        InputError: The table lacks a column or holds an impossible value, or the model cannot
-            be read.
+        InputError: The table cannot be read or lacks a column, or the model cannot be read.
 
     Example:
         >>> rows = predict("volumes.csv", out="grades.csv")
@@ -52,25 +54,31 @@ def predict(
     card = chosen.card
     if card.names_tissues:
         raise InputError(f"The model {model} needs images, not a table.")
-    rows = read_sheet(Path(table), ["id", *map(column_key, _columns(card))])
-    present = [name for name in ("id", *_columns(card)) if column_key(name) in rows[0].cells]
+    if out is not None:
+        check_spares([table], [Path(out)])
+    sheet = read_sheet(Path(table), ["id", "treated", *map(column_key, input_columns(card))])
+    present = [name for name in ("id", *input_columns(card)) if column_key(name) in sheet.columns]
     if absent := ["id"] * ("id" not in present) + chosen.lacking(present):
         raise InputError(f"{table} has no {absent[0]} column, which the model needs.")
-    predictions = [predict_row(chosen, row).row for row in rows]
+    tell(sheet.notes)
+    predictions = [predict_row(chosen, row).row for row in sheet]
     if out is not None:
         first_columns = ["id", *prediction_columns(card.classes), "plausible", "conclusion"]
-        write_text(Path(out), csv_text(predictions, first_columns))
+        write_outputs(Path(out).parent, {Path(out).name: csv_text(predictions, first_columns)})
     return predictions
 
 
 def predict_row(model: Model, row: Row) -> Outcome:
+    """A row with a cell that cannot be right fails, and stops no other."""
     card = model.card
     name = row.cells.get("id", "")
-    table = row_table(row, _columns(card))
+    try:
+        table = row_table(row, input_columns(card))
+        treated = row.flag("treated")
+    except InputError as error:
+        return Outcome({"id": name, "grade": None, "status": Status.FAILED, "reason": str(error)})
     values = {column: float(cells[0]) for column, cells in table.items()}
-    reason = card.limits.exceeded(
-        values.get("age"), values.get("whole_ml"), treated=row.flag("treated")
-    )
+    reason = card.limits.exceeded(values.get("age"), values.get("whole_ml"), treated=treated)
     if reason or (variant := model.variant_for(table)) is None:
         reason = reason or f"{model.lacking(table)[0]} is missing."
         return Outcome({"id": name, "grade": None, "status": Status.NOT_GRADED, "reason": reason})
@@ -80,6 +88,8 @@ def predict_row(model: Model, row: Row) -> Outcome:
 
 
 def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
+    if row.problem:
+        raise InputError(row.problem)
     values = {name: value for name in names if (value := row.number(column_key(name))) is not None}
     try:
         check_age(values.get("age"))
@@ -95,5 +105,6 @@ def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
     return {name: np.array([value]) for name, value in values.items()}
 
 
-def _columns(card: ModelCard) -> list[str]:
-    return measured_inputs(name for variant in card.variants for name in variant.inputs)
+def input_columns(card: ModelCard) -> list[str]:
+    """With the age, which the model's limits need even if it is no input."""
+    return measured_inputs([*(name for each in card.variants for name in each.inputs), "age"])

@@ -33,6 +33,10 @@ class FeatureSet:
     learn: Callable[[Sequence[Sample]], dict[str, Any]] = lambda samples: {}
     finish: Callable[[Sample, Settings], Columns] = lambda sample, settings: sample.columns
     needs_enhancement: bool = True
+    # Settings that follow from which inputs all patients have, and so are the same in every fold.
+    available: Callable[[Sequence[Sample]], dict[str, Any]] = lambda samples: {}
+    # The settings of a new model. A stored one is given those of its card instead.
+    current: Settings = field(default_factory=dict)
 
     def sample(self, case: Case, settings: Settings) -> Sample:
         sample = self.measure(case, settings)
@@ -46,8 +50,8 @@ class FeatureSet:
 
     def of(self, case: Case, settings: Settings) -> Columns:
         """For a case on its own, which then stands in for the cohort."""
-        sample = self.sample(case, settings)
-        return self.finish(sample, self.learn([sample]))
+        sample = self.sample(case, {**self.current, **settings})
+        return self.finish(sample, self.available([sample]) | self.learn([sample]))
 
 
 def one_row(values: Mapping[str, float | None]) -> Columns:

@@ -28,7 +28,9 @@ _SMOOTHNESS_MM = 1.6  # Gaussian sigma, the scan's own included
 _OWN_SIGMA_PER_SPACING = 0.42
 _BRIGHTEST = 4.0  # times white matter, where 8-bit files saturate
 _LEVELS = 256
-_NEIGHBOUR_MM = np.sqrt(2) + 1e-6
+# The paper's neighbours lie within the root of 2 mm, which on its scans is that many voxels.
+NEIGHBOUR_MM = round(SPACING_MM * 2**0.5, 2)
+_NEIGHBOUR_MM_IF_UNSTATED = 1.42  # of models whose card does not hold it
 _ADC_POINTS = np.linspace(40, 4000, 100)
 _GLCM = {
     "Contrast": "Contrast",
@@ -40,7 +42,9 @@ _GLCM = {
 _NOT_IN_PAPER = ("Normalized", "Variance")
 
 
-def appearance(values: Array, mask: Mask, spacing_kji: Sequence[float]) -> Features:
+def appearance(
+    values: Array, mask: Mask, spacing_kji: Sequence[float], neighbour_mm: float = NEIGHBOUR_MM
+) -> Features:
     """One series' 288 HOG, 26 histogram, 6 GLCM and 12 GLRLM features."""
     inside = values[mask].astype(float)
     levels = texture.levels_of_count(inside, _LEVELS)
@@ -61,7 +65,7 @@ def appearance(values: Array, mask: Mask, spacing_kji: Sequence[float]) -> Featu
         offset
         for offset in texture.OFFSETS_3D
         if offset in ((0, 0, 1), (0, 1, 0))
-        or np.linalg.norm(np.multiply(offset, spacing_kji)) <= _NEIGHBOUR_MM
+        or np.linalg.norm(np.multiply(offset, spacing_kji)) <= neighbour_mm
     ]
     grey = texture.Texture(texture.Region(mask, near), levels)
     counts = sum(grey.cooccurrences(), np.zeros((len(grey.present),) * 2))
@@ -107,12 +111,12 @@ def _measure(case: Case, settings: Settings) -> Sample:
     core = tumour_without_oedema(case)
     whole = case.masks["whole"]
     grid = Grid.around(source.points_mm(np.argwhere(whole)), SPACING_MM)
+    neighbour_mm = settings.get("neighbour_mm", _NEIGHBOUR_MM_IF_UNSTATED)
     features: dict[str, float | None] = {}
     for name, mask in (("flair", whole), ("t1", core), ("t1c", core)):
         if name in case.white_matter.levels:
-            found = appearance(
-                _common_resolution(case, name, grid), mask_on(case, mask, grid), grid.spacing_mm
-            )
+            values = _common_resolution(case, name, grid)
+            found = appearance(values, mask_on(case, mask, grid), grid.spacing_mm, neighbour_mm)
             features |= {f"{name}_{key}": value for key, value in found.items()}
         if name != "t1":
             features[f"{name}_volume_ml"] = case.segmentation.ml(mask)
@@ -128,7 +132,7 @@ def _measure(case: Case, settings: Settings) -> Sample:
     return Sample(one_row(features))
 
 
-def _learn(samples: Sequence[Sample]) -> dict[str, Any]:
+def _available(samples: Sequence[Sample]) -> dict[str, Any]:
     return {"timed": all("enhancement_slope" in sample.columns for sample in samples)}
 
 
@@ -137,4 +141,10 @@ def _finish(sample: Sample, settings: Settings) -> Columns:
     return {name: values for name, values in sample.columns.items() if name != unused}
 
 
-GG_CAD = FeatureSet(_measure, ("t1", "t1c", "flair"), _learn, _finish)
+GG_CAD = FeatureSet(
+    _measure,
+    ("t1", "t1c", "flair"),
+    finish=_finish,
+    available=_available,
+    current={"neighbour_mm": NEIGHBOUR_MM},
+)

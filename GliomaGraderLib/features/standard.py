@@ -81,7 +81,8 @@ def radiomics(
         bin_count: A fixed number of grey levels, instead of a width.
         per_slice: Take neighbours within the slice only, like pyradiomics' `force2D`.
         resample_mm: First resample both to this isotropic spacing.
-        parameters: A pyradiomics parameter file, whose features are added. It needs pyradiomics.
+        parameters: A pyradiomics parameter file, whose features are added; one of the 107 names
+            gets the prefix `pyradiomics_`. It needs pyradiomics.
 
     Returns:
         Each feature's value, by its name.
@@ -118,8 +119,16 @@ def radiomics(
         from GliomaGraderLib.features import pyradiomics
 
         on_image = whole.image(regridded(drawn, drawing.grid, whole))
-        features |= pyradiomics.extract(source, on_image, pyradiomics.read_parameters(parameters))
+        added = pyradiomics.extract(source, on_image, pyradiomics.read_parameters(parameters))
+        features = with_added(features, added)
     return features
+
+
+def with_added(features: Features, added: Features) -> Features:
+    """A parameter file has settings of its own, so its features of our names stand beside ours."""
+    return features | {
+        f"pyradiomics_{name}" if name in features else name: value for name, value in added.items()
+    }
 
 
 def _resampled(grid: Grid, values: Array, spacing_mm: float) -> tuple[Grid, Array]:

@@ -5,100 +5,104 @@ import io
 import math
 import re
 import unicodedata
-import zipfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.notes import listed
+from GliomaGraderLib.io.sheet_columns import Column, column_key, column_of, plain_name, unit_factor
+from GliomaGraderLib.io.sheet_files import HEADER_WITHIN, MAX_ROWS, Line, Page, read_pages
 
-MAX_ROWS = 100_000
-MAX_BYTES = 200_000_000
-_SEPARATORS = ",;\t|"
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "--", "–", "—", "?"}
-_ALIASES = {
-    "id": "case caseid patient patientid subject subjectid participantid",
-    "t1c": "t1ce t1gd t1post",
-    "mask": "seg segmentation",
-    "b_values": "bvalues bvals",
-    "age": "ageyears",
-    "sex": "gender",
-    "interval": "intervals",
-    "whole_ml": "wholeml",
-    "enhancing_ml": "enhancingml",
-    "no_enhancement": "noenhancement",
-}
 _UNITS = {"age": "(y|yrs?|years?)$", "interval": "s$", "whole_ml": "ml$", "enhancing_ml": "ml$"}
-_COLUMNS = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
+_YES = ("yes", "y", "true", "1", "1.0", "x")
+_NO = ("no", "n", "false", "0", "0.0")
+_SUMMARY = re.compile(
+    r"(grand ?|sub ?)?(totals?|sum|summe|gesamt|mean|average|median|sd|std|count)\s*(:|\(.*\))?"
+    r"|n\s*=\s*\d+",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"(#+|\*+|//)\s.*|(notes?|source):\s.*|\W+", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Row:
     where: str  # such as "line 3 of cases.csv"
-    cells: Mapping[str, str]
+    cells: Mapping[str, str]  # by the name of their column
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    problem: str | None = None  # why its cells cannot be believed
 
     def text(self, column: str) -> str | None:
         value = self.cells.get(column, "")
         return None if value.casefold() in _MISSING else value
 
     def number(self, column: str, *, may_reach_thousands: bool = False) -> float | None:
+        """In our unit, whichever the column's title states."""
         if (text := self.text(column)) is None:
             return None
-        if may_reach_thousands and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        factor = self.columns[column].factor if column in self.columns else 1
+        is_large = may_reach_thousands or factor < 1
+        if is_large and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
             raise InputError(f"In {self.where}, the {column} '{text}' could be read in two ways.")
+        bare = unicodedata.normalize("NFKC", text)
+        if factor == 1:
+            bare = re.sub(_UNITS.get(column, "$"), "", bare, flags=re.IGNORECASE)
         try:
-            bare = re.sub(
-                _UNITS.get(column, "$"), "", unicodedata.normalize("NFKC", text), flags=re.I
-            )
             value = float(bare.replace(",", ".").replace("_", " "))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
             raise InputError(f"In {self.where}, the {column} '{text}' is not a number.")
-        return value
+        return value * factor
 
     def flag(self, column: str) -> bool:
         text = (self.text(column) or "no").casefold()
-        if text not in ("yes", "y", "true", "1", "1.0", "x", "no", "n", "false", "0", "0.0"):
+        if text not in (*_YES, *_NO):
             raise InputError(f"In {self.where}, {column} must be yes or no, not '{text}'.")
-        return text[0] in "yt1x"
+        return text in _YES
 
 
-def column_key(title: str) -> str:
-    key = "_".join(re.findall(r"[^\W_]+", title.casefold()))
-    return _COLUMNS.get(key.replace("_", ""), key)
+@dataclass(frozen=True)
+class Sheet:
+    rows: list[Row]
+    columns: dict[str, Column]  # by name
+    notes: list[str]  # which columns were used, and what was passed over
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
 
 
-def read_sheet(path: Path, known: Collection[str]) -> list[Row]:
-    """The rows below the header, which is the line that has most of the known columns."""
+def read_sheet(path: Path, known: Collection[str]) -> Sheet:
+    """The rows below the header, which is the line that has most of the known columns.
 
-    def score(cells: Sequence[str]) -> int:
-        return len({column_key(cell) for cell in cells} & set(known))
-
-    def best(table: list[list[str]]) -> int:
-        return max(map(score, table[:50]), default=0)
-
-    table = max(_readings(path), key=best)
-    if not best(table):
+    Further worksheets add rows, or add columns to the rows of the same id.
+    """
+    likeness = partial(_likeness_to_header, frozenset(known))
+    pages = [page for page in read_pages(path, likeness) if page.lines]
+    headers = [max((line.cells for line in p.lines[:HEADER_WITHIN]), key=likeness) for p in pages]
+    shown = [header for page, header in zip(pages, headers, strict=True) if not page.hidden]
+    best = max(shown, key=likeness, default=[])
+    if not likeness(best):
         raise InputError(
             f"{path} has no header line with columns such as {', '.join(list(known)[:4])}."
         )
-    start = next(n for n, cells in enumerate(table) if score(cells) == best(table))
-    header = [column_key(cell) for cell in table[start]]
-    if twice := [name for name in known if header.count(name) > 1]:
-        raise InputError(f"{path} has two columns for {twice[0]}.")
-    rows = []
-    for number, raw in enumerate(table[start + 1 :], start + 2):
-        cells = [cell.strip() for cell in raw]
-        if not any(cells) or [column_key(cell) for cell in cells] == header:
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(f"Line {number} of {path} has more cells than the header.")
-        rows.append(Row(f"line {number} of {path.name}", dict(zip(header, cells, strict=False))))
-    if not 0 < len(rows) <= MAX_ROWS:
+    parts = []
+    notes = []
+    for page, header in zip(pages, headers, strict=True):
+        joins = "id" in map(column_key, header) and likeness(header) >= min(2, likeness(best))
+        if page.hidden or not (joins or header is best):
+            why = "is hidden" if page.hidden else "has no id beside a column that is needed"
+            notes.append(f"Not read: {page.name}, which {why}.")
+        else:
+            parts.append(_sheet_of(page, header, known))
+    sheet = _joined(parts, known)
+    if not 0 < len(sheet.rows) <= MAX_ROWS:
         raise InputError(f"{path} must have between 1 and {MAX_ROWS:,} rows below its header.")
-    return rows
+    return replace(sheet, notes=[*_column_notes(sheet.columns, known), *sheet.notes, *notes])
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> str:
@@ -112,41 +116,121 @@ def csv_text(rows: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> st
 
 def harmless(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
-    return (
-        f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
+    is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
+    return f"'{value}" if is_formula and not re.fullmatch(r"-\d+([.,]\d+)?", value) else value
+
+
+def _likeness_to_header(known: frozenset[str], cells: Sequence[str]) -> int:
+    return len({column_key(cell) for cell in cells} & known)
+
+
+def _sheet_of(page: Page, header: list[str], known: Collection[str]) -> Sheet:
+    start = next(n for n, line in enumerate(page.lines) if line.cells is header)
+    lines = page.lines[start + 1 :]
+    columns = _columns(header, known, page.name)
+    if lines and (with_units := _with_units(columns, lines[0].cells)):
+        columns = with_units
+        lines = lines[1:]
+    by_name = {column.name: column for column in columns if column.title}
+    titles = [cell.casefold() for cell in header]
+    usual_width = Counter(len(line.cells) for line in lines).most_common(1)
+    width = max([len(header), *(count for count, _ in usual_width)])
+    rows = []
+    passed_over = []
+    for line in lines:
+        cells = dict.fromkeys(by_name, "") | {
+            column.name: cell
+            for column, cell in zip(columns, line.cells, strict=False)
+            if column.title
+        }
+        where = f"line {line.number} of {page.name}"
+        if _is_no_patient(line, cells.get("id", "")):
+            passed_over.append(str(line.number))
+        elif [cell.casefold() for cell in line.cells] != titles:
+            # In a text file, a separator within a cell moves all later cells to the right.
+            shifted = page.is_text and (any(line.cells[len(header) :]) or len(line.cells) > width)
+            problem = f"There are more cells than the header has in {where}." if shifted else None
+            rows.append(Row(where, cells, by_name, problem))
+    notes = [f"Rows read from {page.name}: {len(rows):,}."]
+    if passed_over:
+        notes.append(f"Taken for totals or remarks, not patients: line {listed(passed_over)}.")
+    filled = {number for line in lines for number, cell in enumerate(line.cells, 1) if cell}
+    if untitled := sorted(filled - {number for number, title in enumerate(header, 1) if title}):
+        notes.append(f"Not read, for lack of a title: column {listed(list(map(str, untitled)))}.")
+    return Sheet(rows, by_name, notes)
+
+
+def _columns(header: list[str], known: Collection[str], where: str) -> list[Column]:
+    """Each with a name of its own. Of two titles for one thing, the exact one is used."""
+    meant = [column_of(title) for title in header]
+    for name in set(known) & {
+        n for n, count in Counter(c.name for c in meant).items() if count > 1
+    }:
+        rivals = [column for column in meant if column.name == name]
+        if sum(column.is_exact for column in rivals) != 1:
+            titles = " and ".join(f"'{column.title}'" for column in rivals[:2])
+            raise InputError(
+                f"There are two columns for {name} in {where}: rename one of {titles}."
+            )
+    exact = {column.name for column in meant if column.is_exact}
+    named: dict[str, Column] = {}
+    for number, column in enumerate(meant, 1):
+        if column.name in exact and not column.is_exact:
+            column = Column(column.title, plain_name(column.title))
+        if column.name in named or not column.name:
+            column = Column(column.title and f"{column.title} ({number})", f"column_{number}")
+        named[column.name] = column
+    return list(named.values())
+
+
+def _with_units(columns: list[Column], cells: list[str]) -> list[Column] | None:
+    """If the line under the header gives units rather than a patient."""
+    below = dict(zip((column.name for column in columns), cells, strict=False))
+    factors = {name: factor for name, cell in below.items() if (factor := unit_factor(name, cell))}
+    if not factors or any(cell[:1].isdigit() for cell in cells):
+        return None
+    return [replace(column, factor=factors.get(column.name, column.factor)) for column in columns]
+
+
+def _is_no_patient(line: Line, id: str) -> bool:
+    first, *others = filter(None, line.cells)
+    return bool(_SUMMARY.fullmatch(id or first) or (_REMARK.fullmatch(first) and not others))
+
+
+def _joined(parts: Sequence[Sheet], known: Collection[str]) -> Sheet:
+    rows: list[Row] = []
+    for part in parts:
+        earlier = {row.cells.get("id"): n for n, row in enumerate(rows) if row.cells.get("id")}
+        for row in part.rows:
+            if (number := earlier.pop(row.cells.get("id"), None)) is None:
+                rows.append(row)
+            else:
+                rows[number] = _merged(rows[number], row, known)
+    columns = {name: column for part in parts for name, column in part.columns.items()}
+    return Sheet(rows, columns, [note for part in parts for note in part.notes])
+
+
+def _merged(first: Row, second: Row, known: Collection[str]) -> Row:
+    """One patient's cells on two worksheets."""
+    added = [name for name in second.cells if first.text(name) is None]
+    problem = first.problem
+    for name in known:
+        if first.text(name) and second.text(name) not in (None, first.text(name)):
+            problem = f"The {name} in {first.where} differs from that in {second.where}."
+    return Row(
+        first.where,
+        {**first.cells, **{name: second.cells[name] for name in added}},
+        {**first.columns, **{name: second.columns[name] for name in added}},
+        problem,
     )
 
 
-def _readings(path: Path) -> Iterable[list[list[str]]]:
-    """Each worksheet of a workbook, or a text file split at each possible separator."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _worksheets(path)
-        text = path.read_text(encoding="utf-8-sig")
-        return [
-            list(csv.reader(io.StringIO(text), delimiter=s, skipinitialspace=True))
-            for s in _SEPARATORS
-        ]
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (UnicodeError, csv.Error, zipfile.BadZipFile, KeyError) as error:
-        raise InputError(
-            f"{path} is not UTF-8 CSV or an .xlsx workbook: save it as one."
-        ) from error
-
-
-def _worksheets(path: Path) -> list[list[list[str]]]:
-    import openpyxl
-
-    def shown(cell: Any) -> str:
-        # Excel stores the id 007 as the number 7 with a format.
-        padded = isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format or "")
-        return "" if cell.value is None else str(cell.value).zfill(len(padded[0]) if padded else 0)
-
-    with path.open("rb") as stream:
-        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        return [
-            [list(map(shown, row)) for row in sheet.iter_rows()] for sheet in workbook.worksheets
-        ]
+def _column_notes(columns: Mapping[str, Column], known: Collection[str]) -> Iterator[str]:
+    used = [
+        column.name if column.is_exact else f"'{column.title}' as {column.name}"
+        for column in columns.values()
+        if column.name in known
+    ]
+    yield f"Columns used: {listed(used, most=30)}."
+    if unused := [f"'{each.title}'" for each in columns.values() if each.name not in known]:
+        yield f"Columns not used: {listed(unused, most=30)}."

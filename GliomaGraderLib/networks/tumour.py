@@ -20,7 +20,7 @@ from GliomaGraderLib.networks.inputs import Scaled
 from GliomaGraderLib.networks.runtime import run_network
 
 WHOLE, CORE, ENHANCING = range(3)
-_CERTAIN_LOGIT = 6.0
+CERTAIN_LOGIT = 6.0
 # The network marks less than experts do. On the tuning patients, each region's Dice is best with
 # 0.5 to 1 added to its logit.
 _OFFSET = np.float32(0.75)
@@ -42,8 +42,8 @@ class TumourMap:
 
     def on(self, grid: Grid, channel: int) -> Mask:
         # Clipped, because interpolation between very unequal logits shifts the boundary.
-        logits = self.logits[channel].clip(-_CERTAIN_LOGIT, _CERTAIN_LOGIT)
-        return resample(self.grid.image(logits), grid, outside=-_CERTAIN_LOGIT) > 0
+        logits = self.logits[channel].clip(-CERTAIN_LOGIT, CERTAIN_LOGIT)
+        return resample(self.grid.image(logits), grid, outside=-CERTAIN_LOGIT) > 0
 
     def extent_mm(self, lesions: Mask) -> Array:
         return self.grid.cropped(bounding_box(lesions, margin=1)).corners_mm()
@@ -61,7 +61,7 @@ class TumourMap:
 def find_tumour(series: Mapping[str, Scaled], brain: Mask, grid: Grid) -> TumourMap:
     """`series` has a FLAIR. Without a T1c the map shows no enhancement, which is then unknown."""
     channels = inputs.tumour_input(series, brain)
-    logits = np.where(brain, _logits(channels), np.float32(-_CERTAIN_LOGIT))
+    logits = np.where(brain, _logits(channels), np.float32(-CERTAIN_LOGIT))
     lesions = _lesions(logits[WHOLE], grid)
     if lesions.any():
         # A second opinion from the mirror image, on the tumour's surroundings only.
@@ -72,7 +72,7 @@ def find_tumour(series: Mapping[str, Scaled], brain: Mask, grid: Grid) -> Tumour
     enhancing = (logits[ENHANCING] > 0) & (logits[WHOLE] > 0)
     # Specks alone would raise the grade of a quiet tumour.
     if "t1c" not in series or not without_specks(enhancing, grid, _SMALLEST_ENHANCEMENT_ML).any():
-        logits[ENHANCING] = -_CERTAIN_LOGIT
+        logits[ENHANCING] = -CERTAIN_LOGIT
     return TumourMap(grid, logits, lesions)
 
 

@@ -1,18 +1,22 @@
 """Validating, fitting and exporting a model that gives each patient a class."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from GliomaGraderLib.cohort.study_folders import PREDICTIONS
 from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.core.notes import listed, tell
 from GliomaGraderLib.core.options import TrainingOptions
 from GliomaGraderLib.core.result import TrackRecord
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, Progress
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import Sample
+from GliomaGraderLib.features.volume_terms import measured_inputs
 from GliomaGraderLib.models.card import ModelCard, Training, Variant
-from GliomaGraderLib.models.table import matrix
+from GliomaGraderLib.models.table import known_columns, matrix
 from GliomaGraderLib.reporting.rows import probability_column
 from GliomaGraderLib.training import export, labels, metrics, recipes
 from GliomaGraderLib.training.fitting import Rows, shared_columns, shares_of
@@ -21,18 +25,20 @@ from GliomaGraderLib.training.selection import Selection
 from GliomaGraderLib.training.trained import TrainedModel, new_card
 from GliomaGraderLib.training.validation import FOLDS, LabelledCohort, stratified_folds
 
+FEATURES = "features.csv"
 _FULL = "full"
 
 
 def train_classifier(
     selection: Selection,
     samples: Sequence[Sample],
-    column: str,
     options: TrainingOptions,
     progress: Progress,
 ) -> TrainedModel:
-    selection.check_class_sizes(column)
-    run = _Run(selection, samples, column, options)
+    selection.check_class_sizes()
+    run = _Run(selection, samples, options)
+    notes = run.lacking_inputs()
+    tell(notes)
     held_out, compared = run.cross_validate(progress)
     summary = run.summary(held_out)
     variants, graphs = run.export_variants(held_out)
@@ -48,9 +54,10 @@ def train_classifier(
         metrics=summary | details,
         truth=run.truth,
         held_out=held_out,
+        notes=notes,
         tables={
-            "predictions.csv": run.prediction_rows(held_out),
-            "features.csv": run.feature_rows(),
+            PREDICTIONS: run.prediction_rows(held_out),
+            FEATURES: run.feature_rows(),
         },
     )
 
@@ -59,21 +66,38 @@ class _Run:
     """One recipe on one labelled cohort, with the same folds for every step."""
 
     def __init__(
-        self, selection: Selection, samples: Sequence[Sample], column: str, options: TrainingOptions
+        self, selection: Selection, samples: Sequence[Sample], options: TrainingOptions
     ) -> None:
         self.options = options
-        self.column = column
+        self.column = selection.column
         self.recipe = recipes.recipe(options.recipe)
         self.ids = [entry.id for entry in selection.entries]
-        cells = selection.cells(column)
-        self.classes = labels.classes_of(cells)
-        self.truth = np.array(labels.class_numbers(cells, self.classes))
+        self.classes = list(selection.class_counts)
+        self.truth = np.array([self.classes.index(answer) for answer in selection.answers])
         self.ordered = labels.are_ordered(self.classes)
         self.features = feature_set(self.recipe.feature_set)
-        self.cohort = LabelledCohort(self.features, samples, self.truth, self.ordered, options.seed)
+        self.cohort = LabelledCohort(
+            self.features, samples, self.truth, self.ordered, options.seed, self.classes
+        )
         self.settings, self.tables = self.cohort.tables(range(len(samples)))
         self.names = shared_columns(self.tables)
         self.folds = stratified_folds(self.truth, FOLDS, options.seed)
+
+    def lacking_inputs(self) -> list[str]:
+        """A note for each group of patients on whose account inputs are left out for all."""
+        known = [
+            {*known_columns(sample.columns), *known_columns(table)}
+            for sample, table in zip(self.cohort.samples, self.tables, strict=True)
+        ]
+        inputs_by_ids = defaultdict(list)
+        for name in sorted(set.union(*known) - set.intersection(*known)):
+            ids = tuple(id for id, own in zip(self.ids, known, strict=True) if name not in own)
+            inputs_by_ids[ids].append(name)
+        return [
+            f"Not learned from, because unknown for {listed(ids)}: "
+            f"{listed(measured_inputs(names), most=3)}."
+            for ids, names in inputs_by_ids.items()
+        ]
 
     def cross_validate(self, progress: Progress) -> tuple[Array, dict[str, Array]]:
         """The recipe's held-out probabilities, and those of what its paper compared it with."""
@@ -83,7 +107,7 @@ class _Run:
         return held_out.pop(_FULL), held_out
 
     def summary(self, held_out: Array) -> Metrics:
-        plausible = self.cohort.plausible(held_out, self.folds)
+        plausible = self.cohort.plausible(self.recipe.fit, self.names, self.folds, held_out)
         return metrics.summary(self.truth, held_out, self.classes, self.ordered, plausible)
 
     def comparisons(self, compared: dict[str, Array], progress: Progress) -> list[Metrics]:

@@ -7,10 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.features.volume_terms import measured_inputs
+from GliomaGraderLib.io.output_files import write_outputs
 from GliomaGraderLib.io.paths import staged
-from GliomaGraderLib.models.card import ModelCard, card_bytes
+from GliomaGraderLib.io.result_folder import RESULT
+from GliomaGraderLib.models.card import CARD, ModelCard, card_bytes
 from GliomaGraderLib.models.table import Table, matrix
 from GliomaGraderLib.networks.runtime import open_graph
 from GliomaGraderLib.training.fitting import Fitted, Rows
@@ -68,8 +71,23 @@ def typical_values(
     return groups
 
 
+def check_holds_no_other_job(folder: Path, *, is_model: bool) -> None:
+    """A study's result, a model and an evaluation each have a report of the same name."""
+    for name in (RESULT,) if is_model else (RESULT, CARD):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} holds a {name}, whose report would be lost: choose another."
+            )
+
+
+def write_results(folder: Path, files: Mapping[str, FileContent]) -> None:
+    """Into a user's folder: all of them or none, and without an earlier model's other graphs."""
+    earlier = [path.name for path in folder.glob("*.onnx")] if CARD in files else []
+    write_outputs(folder, {name: _encoded(each) for name, each in files.items()}, earlier)
+
+
 def write_files(folder: Path, files: Mapping[str, FileContent]) -> None:
-    """All of them or none. A card or a dictionary is written as JSON."""
+    """Into the library's own folders. A card or a dictionary is written as JSON."""
     with staged(folder) as scratch:
         for name, content in files.items():
             (scratch / name).write_bytes(_encoded(content))

@@ -32,6 +32,9 @@ class Rows:
         names = [self.names[column] for column in columns]
         return Rows(names, self.values[:, columns], self.truth, self.patient, self.seed)
 
+    def taking(self, rows: Array) -> "Rows":
+        return Rows(self.names, self.values[rows], self.truth[rows], self.patient[rows], self.seed)
+
     @property
     def balancing_weights(self) -> Array:
         counts = np.bincount(self.truth)

@@ -1,7 +1,8 @@
-"""How good a set of predicted probabilities is, with bootstrap intervals."""
+"""How good a set of predicted probabilities is, with intervals."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,9 @@ from GliomaGraderLib.core.geometry import Array
 from GliomaGraderLib.core.result import TrackRecord
 from GliomaGraderLib.core.vocabulary import Conclusion
 from GliomaGraderLib.models.conclusion import conclusion_of
-from GliomaGraderLib.training.bootstrap import bootstrap_intervals, rounded
+from GliomaGraderLib.training import intervals
+from GliomaGraderLib.training.bootstrap import rounded
+from GliomaGraderLib.training.intervals import Ends
 
 Metrics: TypeAlias = dict[str, Any]  # the content of `metrics.json`
 
@@ -20,7 +23,6 @@ COVERAGE = 0.9  # of the patients of each class, whose true class is not ruled o
 _UNLUCKY_COHORTS = 0.25  # the share of training cohorts whose thresholds may fall short of it
 _NEVER_RULED_OUT_FROM = 0.1  # a bar of this length is no longer negligible
 _SMALLEST_PROBABILITY = 1e-6  # keeps one sure mistake from making the log loss infinite
-_RESAMPLES = 1000
 _CALIBRATION_BINS = 5
 
 
@@ -44,6 +46,14 @@ def confusion(truth: Array, probabilities: Array) -> Array:
     return np.bincount(cells, minlength=count**2).reshape(count, count)
 
 
+def kappa(matrix: Array, ordered: bool) -> float:
+    """Quadratic for ordered classes."""
+    numbers = np.arange(len(matrix))
+    weights = (numbers[:, None] - numbers) ** 2 if ordered else numbers[:, None] != numbers
+    by_chance = (weights * np.outer(matrix.sum(axis=1), matrix.sum(axis=0))).sum() / matrix.sum()
+    return float(1 - (weights * matrix).sum() / by_chance) if by_chance else math.nan
+
+
 def scores(
     truth: Array,
     probabilities: Array,
@@ -51,29 +61,20 @@ def scores(
     plausible: Array | None = None,
     classes: Sequence[str] = (),
 ) -> dict[str, float]:
-    """Kappa is quadratic for ordered classes. Each of the `classes` gets scores of its own."""
+    """Each of the `classes` gets scores of its own, against all the others."""
     matrix = confusion(truth, probabilities)
-    numbers = np.arange(probabilities.shape[1])
-    present = numbers[matrix.any(axis=1)].tolist()
-    recalls = {n: matrix[n, n] / matrix[n].sum() for n in present}
+    present = np.unique(truth).tolist()
     aucs = {n: auc(truth == n, probabilities[:, n]) for n in present}
-    weights = (numbers[:, None] - numbers) ** 2 if ordered else numbers[:, None] != numbers
-    by_chance = (weights * np.outer(matrix.sum(axis=1), matrix.sum(axis=0))).sum() / len(truth)
-    of_truth = probabilities[np.arange(len(truth)), truth]
     found = {
         "auc": np.mean(list(aucs.values())),
-        "balanced_accuracy": np.mean(list(recalls.values())),
-        "kappa": 1 - (weights * matrix).sum() / by_chance if by_chance else math.nan,
-        "accuracy": np.trace(matrix) / len(truth),
-        "log_loss": -np.log(of_truth.clip(min=_SMALLEST_PROBABILITY)).mean(),
+        "balanced_accuracy": np.mean([matrix[n, n] / matrix[n].sum() for n in present]),
+        "kappa": kappa(matrix, ordered),
+        **{name: of(truth, probabilities).mean() for name, of in _PROPER_SCORES.items()},
+        **{f"auc_{label}": aucs[n] for n, label in enumerate(classes) if n in present},
     }
-    labels = {n: label for n, label in enumerate(classes) if n in present}
-    found |= {f"auc_{label}": aucs[n] for n, label in labels.items()}
-    found |= {f"recall_{label}": recalls[n] for n, label in labels.items()}
+    for name, (count, total) in _proportions(truth, matrix, plausible, classes).items():
+        found[name] = count / total if total else math.nan
     if plausible is not None:
-        found |= {
-            f"coverage_{label}": plausible[truth == n, n].mean() for n, label in labels.items()
-        }
         found["plausible_classes"] = plausible.sum(axis=1).mean()
     return {name: float(value) for name, value in found.items()}
 
@@ -85,21 +86,86 @@ def summary(
     ordered: bool,
     plausible: Array | None = None,
 ) -> Metrics:
-    """The scores, with intervals from resampling patients within their classes."""
-
-    def scores_of(patients: Array) -> dict[str, float]:
-        kept = None if plausible is None else plausible[patients]
-        return scores(truth[patients], probabilities[patients], ordered, kept, classes)
-
-    everyone = np.arange(len(truth))
+    """The scores, with their intervals."""
+    found = scores(truth, probabilities, ordered, plausible, classes)
+    ends = _intervals(truth, probabilities, classes, ordered, plausible)
     return {
-        **{key: rounded(value) for key, value in scores_of(everyone).items()},
-        "intervals": bootstrap_intervals(scores_of, truth, _RESAMPLES),
+        **{key: rounded(value) for key, value in found.items()},
+        "intervals": {key: [rounded(end) for end in ends[key]] for key in found},
         "patients": len(truth),
         "classes": list(classes),
         "kappa_weights": "quadratic" if ordered else "none",
         "confusion": confusion(truth, probabilities).tolist(),
     }
+
+
+def _log_losses(truth: Array, probabilities: Array) -> Array:
+    of_truth = probabilities[np.arange(len(truth)), truth]
+    return np.asarray(-np.log(of_truth.clip(min=_SMALLEST_PROBABILITY)))
+
+
+def _brier_scores(truth: Array, probabilities: Array) -> Array:
+    """Halved, so that it runs from 0 to 1 and is the usual score for two classes."""
+    return np.asarray(np.square(probabilities - np.eye(probabilities.shape[1])[truth]).sum(1) / 2)
+
+
+_PROPER_SCORES = {"log_loss": _log_losses, "brier": _brier_scores}
+
+
+def _proportions(
+    truth: Array, matrix: Array, plausible: Array | None, classes: Sequence[str]
+) -> dict[str, tuple[int, int]]:
+    """The scores that are a count out of a total."""
+    patients = len(truth)
+    found = {"accuracy": (np.trace(matrix), patients)}
+    for n, label in enumerate(classes):
+        having, told = matrix[n].sum(), matrix[:, n].sum()
+        if not having:
+            continue
+        rightly_not = patients - having - told + matrix[n, n]
+        found[f"recall_{label}"] = (matrix[n, n], having)
+        found[f"specificity_{label}"] = (rightly_not, patients - having)
+        found[f"ppv_{label}"] = (matrix[n, n], told)
+        found[f"npv_{label}"] = (rightly_not, patients - told)
+        if plausible is not None:
+            found[f"coverage_{label}"] = (plausible[truth == n, n].sum(), having)
+    return found
+
+
+def _intervals(
+    truth: Array,
+    probabilities: Array,
+    classes: Sequence[str],
+    ordered: bool,
+    plausible: Array | None,
+) -> dict[str, Ends]:
+    matrix = confusion(truth, probabilities)
+    counts = _proportions(truth, matrix, plausible, classes)
+    ends = {name: intervals.proportion_interval(*count) for name, count in counts.items()}
+    present = {n: label for n, label in enumerate(classes) if matrix[n].any()}
+    for n, label in present.items():
+        own = truth == n
+        found = auc(own, probabilities[:, n])
+        ends[f"auc_{label}"] = intervals.auc_interval(found, own.sum(), (~own).sum())
+    # These share their patients, so their errors may all point the same way.
+    ends["auc"] = tuple(np.mean([ends[f"auc_{label}"] for label in present.values()], axis=0))
+    ends["balanced_accuracy"] = intervals.interval_of_independent_mean(
+        [matrix[n, n] / matrix[n].sum() for n in present],
+        [ends[f"recall_{label}"] for label in present.values()],
+    )
+    ends["kappa"] = intervals.table_interval(partial(kappa, ordered=ordered), matrix)
+    for name, of in _PROPER_SCORES.items():
+        # No patient can score worse than by having the class that was thought least probable.
+        worst = of(probabilities.argmin(axis=1), probabilities).max()
+        ends[name] = intervals.mean_interval(of(truth, probabilities), 0, worst)
+    if plausible is not None:
+        ends["plausible_classes"] = intervals.mean_interval(plausible.sum(axis=1), 1, len(classes))
+    return ends
+
+
+def can_rule_out(truth: Array) -> bool:
+    """Whether each class has enough patients for a threshold above 0."""
+    return all(_rank_of_threshold(count) for count in np.bincount(truth))
 
 
 def plausibility_thresholds(truth: Array, probabilities: Array) -> list[float]:
@@ -112,11 +178,14 @@ def plausibility_thresholds(truth: Array, probabilities: Array) -> list[float]:
     thresholds = []
     for number in range(probabilities.shape[1]):
         own = np.sort(probabilities[truth == number, number])
-        rank = int(
-            np.count_nonzero(bdtr(np.arange(len(own)), len(own), 1 - COVERAGE) <= _UNLUCKY_COHORTS)
-        )
+        rank = _rank_of_threshold(len(own))
         thresholds.append(float(own[rank - 1]) if rank else 0.0)
     return [min(*thresholds, _NEVER_RULED_OUT_FROM)] * len(thresholds)
+
+
+def _rank_of_threshold(patients: int) -> int:
+    falls_short = bdtr(np.arange(patients), patients, 1 - COVERAGE)
+    return int(np.count_nonzero(falls_short <= _UNLUCKY_COHORTS))
 
 
 def tallies(is_grade_4: Array, grade_4_probability: Array) -> dict[str, list[int]]:

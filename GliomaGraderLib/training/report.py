@@ -18,6 +18,21 @@ _HEADLINE = {
     "kappa": "Kappa",
     "accuracy": "Accuracy",
 }
+_PROPER_SCORES = {"log_loss": "Log loss", "brier": "Brier score"}
+_BY_CLASS = {
+    "recall": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "auc": "AUC",
+    "coverage": "Not ruled out when true",
+}
+_OUTLINES = {
+    "dice_whole": "Mean Dice, whole tumour",
+    "dice_core": "Mean Dice, core",
+    "dice_enhancing": "Mean Dice, enhancing",
+    "same_class": "Same most probable class",
+}
 
 
 def figure(metrics: Metrics, key: str) -> str:
@@ -33,26 +48,54 @@ def headline_rows(metrics: Metrics) -> _Table:
     titles = _HEADLINE | (
         {"kappa": "Quadratic kappa"} if metrics.get("kappa_weights") == "quadratic" else {}
     )
+    return _figure_rows(metrics, titles | _PROPER_SCORES)
+
+
+def outline_rows(metrics: Metrics) -> _Table:
+    """The automatic outlines beside the user's; empty if the user gave none."""
+    return _figure_rows(metrics["outlines"], _OUTLINES) if "outlines" in metrics else []
+
+
+def _figure_rows(metrics: Metrics, titles: Mapping[str, str]) -> _Table:
     return [
         ["", "Value (95% interval)"],
-        *([title, figure(metrics, key)] for key, title in titles.items()),
+        *([title, figure(metrics, key)] for key, title in titles.items() if key in metrics),
     ]
+
+
+def _outline_tables(metrics: Metrics) -> dict[str, _Table]:
+    if (outlines := metrics.get("outlines")) is None:
+        return {}
+    tables = {
+        f"Automatic outlines against yours, {outlines['patients']} patients": outline_rows(metrics)
+    }
+    if "given" in outlines:
+        given, automatic = (headline_rows(outlines[name])[1:] for name in ("given", "automatic"))
+        tables[f"The {outlines['graded_by_both']} who were graded by both"] = [
+            ["", "Your outlines", "Automatic outlines"],
+            *([*yours, ours[1]] for yours, ours in zip(given, automatic, strict=True)),
+        ]
+    return tables
 
 
 def validation_report(title: str, metrics: Metrics, truth: Array, probabilities: Array) -> str:
     titles = [class_title(label) for label in metrics["classes"]]
     confusion = [["True \\ predicted", *titles]]
-    by_class = [["", "Recall", "AUC", "Among the plausible"]]
+    by_class = [["", *titles]] + [
+        [name, *(figure(metrics, f"{key}_{label}") for label in metrics["classes"])]
+        for key, name in _BY_CLASS.items()
+    ]
     roc = {}
     calibration = {}
-    for number, (name, label) in enumerate(zip(titles, metrics["classes"], strict=True)):
+    for number, name in enumerate(titles):
         confusion.append([name, *map(str, metrics["confusion"][number])])
         if (truth == number).any():
-            keys = (f"recall_{label}", f"auc_{label}", f"coverage_{label}")
-            by_class.append([name, *(figure(metrics, key) for key in keys)])
             roc[name] = _roc(truth == number, probabilities[:, number])
             calibration[name] = calibration_curve(truth, probabilities[:, number], number)
-    tables = {"Confusion matrix": confusion, "By class": by_class}
+    tables = {
+        "Confusion matrix": confusion,
+        "Each class against the others": by_class,
+    } | _outline_tables(metrics)
     return _page(title, metrics, tables, roc, calibration)
 
 
@@ -83,8 +126,10 @@ def _page(
     roc: Mapping[str, Curve],
     calibration: Mapping[str, Curve],
 ) -> str:
+    recalls = {f"recall_{each}": f"Right of {class_title(each)}" for each in metrics["classes"]}
+    shown = _HEADLINE | {key: name for key, name in recalls.items() if key in metrics}
     compared = [
-        [row["title"], *(figure(row, key) for key in _HEADLINE)]
+        [row["title"], *(figure(row, key) for key in shown)]
         for row in metrics.get("comparisons", ())
     ]
     return render(
@@ -94,6 +139,6 @@ def _page(
         tables={"Result": headline_rows(metrics), **tables},
         roc=line_chart(roc, "1 − specificity", "Sensitivity", unit_square=True),
         calibration=line_chart(calibration, "Predicted", "Observed", unit_square=True),
-        comparisons=[["", *_HEADLINE.values()], *compared] if compared else [],
+        comparisons=[["", *shown.values()], *compared] if compared else [],
         left_out=[f"{name}: {why}" for name, why in metrics["excluded"].items()],
     )

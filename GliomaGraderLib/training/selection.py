@@ -1,13 +1,12 @@
 """Who takes part in training or evaluation, and why the others do not."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from GliomaGraderLib.cohort.entries import Entry, read_cohort
+from GliomaGraderLib.cohort.entries import Entry, Listing
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.sources import Cohort
+from GliomaGraderLib.core.notes import listed
 from GliomaGraderLib.training import labels
 
 FEWEST_IN_CLASS = 3  # with fewer, a fold can be left with one patient of the class, or none
@@ -16,31 +15,68 @@ FEWEST_IN_CLASS = 3  # with fewer, a fold can be left with one patient of the cl
 @dataclass(frozen=True)
 class Selection:
     entries: list[Entry]
+    column: str = ""  # the target
+    class_of: Mapping[str, str] = field(default_factory=dict)  # by the text of a cell
     excluded: dict[str, str] = field(default_factory=dict)  # the reason, by id
+
+    @classmethod
+    def of(cls, listing: Listing) -> "Selection":
+        return cls(listing.entries).without([entry.problem for entry in listing.entries])
 
     def without(self, reasons: Sequence[str | None]) -> "Selection":
         """`reasons` has, for each entry, why it is left out, or None to keep it."""
+        uses = Counter(entry.id for entry in self.entries)
         pairs = list(zip(self.entries, reasons, strict=True))
+        left_out = {
+            entry.id if uses[entry.id] == 1 else f"{entry.id} ({entry.row.where})": reason
+            for entry, reason in pairs
+            if reason is not None
+        }
         kept = [entry for entry, reason in pairs if reason is None]
-        left_out = {entry.id: reason for entry, reason in pairs if reason is not None}
-        return Selection(kept, self.excluded | left_out)
+        return replace(self, entries=kept, excluded=self.excluded | left_out)
 
-    def cells(self, column: str) -> list[str]:
-        return [entry.row.cells[column] for entry in self.entries]
+    @property
+    def answers(self) -> list[str]:
+        """Each entry's class."""
+        return [self.class_of[entry.row.cells[self.column]] for entry in self.entries]
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        counts = Counter(self.answers)
+        return {label: counts[label] for label in labels.in_order(list(counts))}
 
     @property
     def last_reason(self) -> str:
         """As a clause, for an error that the exclusions may explain."""
         return list(self.excluded.values())[-1].rstrip(".")
 
-    def check_class_sizes(self, column: str) -> None:
-        cells = self.cells(column)
-        classes = labels.classes_of(cells)
-        counts = Counter(labels.class_numbers(cells, classes))
-        for number, label in enumerate(classes):
-            self.check_enough(f"the class '{label}' of {column}", counts[number], FEWEST_IN_CLASS)
-        if len(classes) < 2:
-            self.check_enough(f"a second class of {column}", 0, FEWEST_IN_CLASS)
+    def described(self, *, since: "Selection | None" = None) -> Iterator[str]:
+        """Who was left out, and the classes' sizes; or what has changed `since` another."""
+        earlier = since.excluded if since else {}
+        ids_by_reason = defaultdict(list)
+        for name, reason in self.excluded.items():
+            if name not in earlier:
+                ids_by_reason[reason].append(name)
+        yield from (f"Left out {listed(ids)}. {why}" for why, ids in ids_by_reason.items())
+        if self.column and (since is None or ids_by_reason):
+            yield self.classes_note
+
+    @property
+    def classes_note(self) -> str:
+        return f"Classes of {self.column}: {listed(list(self._class_texts())) or 'none'}."
+
+    def _class_texts(self) -> Iterator[str]:
+        for label, count in self.class_counts.items():
+            cells = [f"'{cell}'" for cell, own in self.class_of.items() if own == label]
+            written = "" if cells == [f"'{label}'"] else f", written {listed(cells)}"
+            yield f"{label} ({count} patient{'s' * (count != 1)}{written})"
+
+    def check_class_sizes(self) -> None:
+        counts = self.class_counts
+        for label, count in counts.items():
+            self.check_enough(f"the class '{label}' of {self.column}", count, FEWEST_IN_CLASS)
+        if len(counts) < 2:
+            self.check_enough(f"a second class of {self.column}", 0, FEWEST_IN_CLASS)
 
     def check_enough(self, what: str, count: int, fewest: int) -> None:
         if count < fewest:
@@ -54,14 +90,23 @@ class Selection:
             )
 
 
-def labelled_entries(cohort: Cohort, column: str, *, skip: Path) -> Selection:
-    """Those with a value in the column. `skip` is a folder that is no study."""
-    entries = read_cohort(cohort, also=[column] if column else [], skip=skip)
+def labelled_entries(listing: Listing, column: str) -> Selection:
+    """Those whose cell in the column names a class."""
     if not column:
         raise InputError("A target column is needed: name it with --target.")
-    if not any(column in entry.row.cells for entry in entries):
-        raise InputError(
-            f"{cohort} has no column '{column}'; a folder needs a sheet with it beside the studies."
-        )
-    reasons = [None if entry.row.text(column) else f"It has no {column}." for entry in entries]
-    return Selection(entries).without(reasons)
+    if not listing.columns:
+        raise InputError(f"The cohort has no column '{column}': put a sheet beside the studies.")
+    if column not in listing.columns:
+        titles = listed([each.title for each in listing.columns.values()], most=30)
+        raise InputError(f"The sheet has no column '{column}', only {titles}.")
+    selection = Selection.of(listing)
+    cells = [entry.row.text(column) for entry in selection.entries]
+    read = labels.read_labels([cell for cell in cells if cell], column)
+
+    def reason(cell: str | None) -> str | None:
+        if cell is None:
+            return f"It has no {column}."
+        return f"Its {column} '{cell}' {read.why_not[cell]}." if cell in read.why_not else None
+
+    labelled = selection.without([reason(cell) for cell in cells])
+    return replace(labelled, column=column, class_of=read.class_of)

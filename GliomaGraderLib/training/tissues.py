@@ -13,7 +13,7 @@ from GliomaGraderLib.features.feature_set import Sample
 from GliomaGraderLib.features.slices import CHANNELS, TISSUES
 from GliomaGraderLib.models.card import Training, Variant
 from GliomaGraderLib.training import export, metrics
-from GliomaGraderLib.training.bootstrap import bootstrap_intervals, rounded
+from GliomaGraderLib.training.bootstrap import Interval, bootstrap_intervals, rounded
 from GliomaGraderLib.training.metrics import Metrics
 from GliomaGraderLib.training.recipes import cnn_svm
 from GliomaGraderLib.training.selection import Selection
@@ -109,13 +109,22 @@ def _scores(tissues: Array, probabilities: Array) -> dict[str, float | None]:
 def _summary(tissues: Array, probabilities: Array, patient: Array) -> Metrics:
     slices_of = [np.flatnonzero(patient == number) for number in np.unique(patient)]
 
-    def scores_of(patients: Array) -> dict[str, float | None]:
-        slices = np.concatenate([slices_of[number] for number in patients])
-        return _scores(tissues[slices], probabilities[slices])
+    def intervals_with(further: Array) -> dict[str, Interval]:
+        """With one more patient, who has the first one's tissues and these probabilities."""
+        truths = [tissues[own] for own in (*slices_of, slices_of[0])]
+        stated = [*(probabilities[own] for own in slices_of), further]
 
+        def scores_of(patients: Array) -> dict[str, float | None]:
+            return _scores(*(np.concatenate([of[n] for n in patients]) for of in (truths, stated)))
+
+        return bootstrap_intervals(scores_of, np.zeros(len(truths)), _RESAMPLES)
+
+    # As in `intervals`: all wrong for the lower end, and all right for the upper.
+    right = tissues[slices_of[0]].astype(float)
+    lower, upper = intervals_with(1 - right), intervals_with(right)
     return {
         **_scores(tissues, probabilities),
-        "intervals": bootstrap_intervals(scores_of, np.zeros(len(slices_of)), _RESAMPLES),
+        "intervals": {key: [lower[key][0], upper[key][1]] for key in lower},
         "patients": len(slices_of),
         "slices": len(patient),
         "classes": TISSUES,

@@ -2,24 +2,32 @@
 
 import math
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from sklearn.exceptions import ConvergenceWarning
 
-from GliomaGraderLib.cohort.entries import read_cohort
 from GliomaGraderLib.cohort.parallel import Failure
-from GliomaGraderLib.cohort.samples import cohort_samples, default_cache
+from GliomaGraderLib.cohort.reviewed import read_reviewed_cohort
+from GliomaGraderLib.cohort.samples import VOLUME_COLUMNS, cohort_samples
+from GliomaGraderLib.cohort.study_folders import METRICS, PREDICTIONS
 from GliomaGraderLib.core.errors import require_extra
+from GliomaGraderLib.core.notes import tell
 from GliomaGraderLib.core.options import TrainingOptions, Workers
 from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.features import pyradiomics
+from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.features.feature_set import Sample, Settings
+from GliomaGraderLib.io.output_files import check_spares
 from GliomaGraderLib.io.paths import check_writable
-from GliomaGraderLib.io.sheets import column_key, csv_text
+from GliomaGraderLib.io.result_folder import REPORT
+from GliomaGraderLib.io.sheet_columns import column_key
+from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.models.card import ADULT_YEARS, CARD, Limits
 from GliomaGraderLib.training import export, recipes
-from GliomaGraderLib.training.classifier import train_classifier
+from GliomaGraderLib.training.classifier import FEATURES, train_classifier
 from GliomaGraderLib.training.metrics import Metrics
 from GliomaGraderLib.training.report import tissue_report, validation_report
 from GliomaGraderLib.training.selection import Selection, labelled_entries
@@ -45,8 +53,12 @@ def train(
 ) -> Metrics:
     """Train a model on a labelled cohort, and validate it by patient.
 
+    Outlines that were reviewed in a batch of these studies are used. The classes' sizes, and who
+    is left out, go to the logger "GliomaGraderLib" before the training starts.
+
     Args:
-        cohort: A CSV or Excel sheet, or a folder of study folders with a sheet beside them.
+        cohort: A CSV or Excel sheet, a folder of study folders with a sheet beside them, or a
+            batch's folder.
         out: A folder for the model, `metrics.json` and `report.html`.
         target: The column to learn. Every recipe but "cnn-svm" needs one.
         recipe: "gg-cad", "adc-forest", "radiomics-boost", "glszm-linear", "cnn-svm" or "volumes".
@@ -84,27 +96,40 @@ def train(
         slice_step_mm=slice_step_mm,
     )
     require_extra(options.extra, f"The recipe {recipe}")
-    check_writable(Path(out))
-    selection = _selected(cohort, options, Path(out))
-    added = {} if parameters is None else {"pyradiomics": pyradiomics.read_parameters(parameters)}
-    selection, samples = _measured(selection, options, added, progress, Workers(jobs, scheduler))
+    folder = Path(out)
+    check_writable(folder)
+    export.check_holds_no_other_job(folder, is_model=True)
+    check_spares([cohort], [folder / FEATURES, folder / PREDICTIONS])
+    added = dict(feature_set(_features(options)).current)
+    if parameters is not None:
+        added["pyradiomics"] = pyradiomics.read_parameters(parameters)
+    selected, notes = _selected(cohort, options, folder)
+    selection, samples = _measured(selected, options, added, progress, Workers(jobs, scheduler))
+    tell(selection.described(since=selected))
     trained = _fitted(selection, samples, options, progress)
-    summary = _write(Path(out), trained, added, _limits(selection, samples), selection.excluded)
+    notes += [selection.classes_note] * bool(selection.column) + trained.notes
+    about = {"excluded": selection.excluded, "notes": notes}
+    summary = _write(folder, trained, added, _limits(selection, samples), about)
     progress(1.0, "Done")
     return summary
 
 
-def _column(options: TrainingOptions) -> str:
-    return column_key(options.target or "")
+def _features(options: TrainingOptions) -> str:
+    return "slices" if options.learns_tissues else recipes.recipe(options.recipe).feature_set
 
 
-def _selected(cohort: Cohort, options: TrainingOptions, out: Path) -> Selection:
-    """Refuses a cohort that is too small before any image is read."""
-    if options.learns_tissues:
-        return Selection(read_cohort(cohort, skip=out))
-    selection = labelled_entries(cohort, _column(options), skip=out)
-    selection.check_class_sizes(_column(options))
-    return selection
+def _selected(cohort: Cohort, options: TrainingOptions, out: Path) -> tuple[Selection, list[str]]:
+    """With notes on the sheet. Refuses a cohort that is too small before any image is read."""
+    column = "" if options.learns_tissues else column_key(options.target or "")
+    also = [column] if column else []
+    listing = read_reviewed_cohort(cohort, skip=out, also=also, measured=VOLUME_COLUMNS)
+    selection = (
+        Selection.of(listing) if options.learns_tissues else labelled_entries(listing, column)
+    )
+    tell([*listing.notes, *selection.described()])
+    if column:
+        selection.check_class_sizes()
+    return selection, list(listing.notes)
 
 
 def _measured(
@@ -117,12 +142,10 @@ def _measured(
     """Those whose features could be computed, and a sample for each."""
     settings = dict(added)
     if options.learns_tissues:
-        features = "slices"
         settings["slice_step_mm"] = options.slice_step_mm
-    else:
-        features = recipes.recipe(options.recipe).feature_set
-    cache = Path(options.cache or default_cache())
-    found = cohort_samples(selection.entries, features, settings, cache, progress, workers)
+    found = cohort_samples(
+        selection.entries, _features(options), settings, options.cache, progress, workers
+    )
     reasons = [each.reason if isinstance(each, Failure) else None for each in found]
     return selection.without(reasons), [each for each in found if isinstance(each, Sample)]
 
@@ -130,12 +153,20 @@ def _measured(
 def _fitted(
     selection: Selection, samples: list[Sample], options: TrainingOptions, progress: Progress
 ) -> TrainedModel:
-    with warnings.catch_warnings(action="ignore"):  # solvers that stop early do so by design
+    """The solvers' warnings become one note. The others are of folds with few patients."""
+    with warnings.catch_warnings(record=True, action="ignore") as stopped:
+        warnings.simplefilter("always", ConvergenceWarning)
         if options.learns_tissues:
             from GliomaGraderLib.training.tissues import train_tissues  # needs torch
 
-            return train_tissues(selection, samples, options, progress)
-        return train_classifier(selection, samples, _column(options), options, progress)
+            trained = train_tissues(selection, samples, options, progress)
+        else:
+            trained = train_classifier(selection, samples, options, progress)
+    if not stopped:
+        return trained
+    note = f"In {len(stopped)} of the fits, the solver stopped before it had converged."
+    tell([note])
+    return replace(trained, notes=[*trained.notes, note])
 
 
 def _limits(selection: Selection, samples: list[Sample]) -> Limits:
@@ -149,20 +180,20 @@ def _limits(selection: Selection, samples: list[Sample]) -> Limits:
 
 
 def _write(
-    out: Path, trained: TrainedModel, added: Settings, limits: Limits, excluded: dict[str, str]
+    out: Path, trained: TrainedModel, added: Settings, limits: Limits, about: Metrics
 ) -> Metrics:
     """The card keeps the `added` settings, since prediction must compute the same features."""
     card = msgspec.structs.replace(
         trained.card, limits=limits, preprocessing={**trained.card.preprocessing, **added}
     )
-    summary = trained.metrics | {"excluded": excluded}
+    summary = trained.metrics | about
     report = tissue_report if card.names_tissues else validation_report
     files: dict[str, export.FileContent] = {
         CARD: card,
         **trained.graphs,
         **{name: csv_text(rows) for name, rows in trained.tables.items()},
-        "metrics.json": summary,
-        "report.html": report(f"Training: {card.recipe}", summary, trained.truth, trained.held_out),
+        METRICS: summary,
+        REPORT: report(f"Training: {card.recipe}", summary, trained.truth, trained.held_out),
     }
-    export.write_files(out, files)
+    export.write_results(out, files)
     return summary

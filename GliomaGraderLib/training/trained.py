@@ -19,6 +19,7 @@ class TrainedModel:
     truth: Array
     held_out: Array  # probabilities, each from a model that never saw that patient
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # rows, by file name
+    notes: list[str] = field(default_factory=list)
 
 
 def new_card(

@@ -1,5 +1,6 @@
 """Cross-validation by patient, with nothing fitted outside the training fold."""
 
+import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -37,11 +38,13 @@ class LabelledCohort:
     truth: Array
     ordered: bool
     seed: int = 0
+    classes: Sequence[str] = ()  # with them, a comparison has each one's accuracy too
     _tables: dict[str, list[Table]] = field(default_factory=dict)
 
     def tables(self, training: Sequence[int] | Array) -> tuple[dict[str, Any], list[Table]]:
         """Every patient's features, on the intensity scale of the training patients alone."""
-        settings = self.features.learn([self.samples[n] for n in training])
+        learned = self.features.learn([self.samples[n] for n in training])
+        settings = self.features.available(self.samples) | learned
         key = json.dumps(settings)
         if key not in self._tables:
             self._tables = {
@@ -70,11 +73,23 @@ class LabelledCohort:
                 ]
         return found
 
-    def plausible(self, probabilities: Array, folds: Folds) -> Array:
-        """Each fold's sets, by thresholds from the other folds' patients."""
+    def plausible(
+        self, fit: Fit, names: Sequence[str], folds: Folds, probabilities: Array
+    ) -> Array:
+        """Each fold's sets, by thresholds from models that saw none of its patients.
+
+        A model that is fitted without two folds predicts each of them for the other's thresholds.
+        """
+        needed = [metrics.can_rule_out(self.truth[train]) for train, _ in folds]
+        inner = np.zeros((len(folds), *probabilities.shape))
+        for first, second in itertools.combinations(range(len(folds)), 2):
+            if needed[first] or needed[second]:
+                train = np.intersect1d(folds[first][0], folds[second][0])
+                test = np.union1d(folds[first][1], folds[second][1])
+                inner[[first, second]] += self.held_out({"": fit}, names, [(train, test)])[""]
         kept = np.zeros(probabilities.shape, bool)
-        for train, test in folds:
-            thresholds = metrics.plausibility_thresholds(self.truth[train], probabilities[train])
+        for (train, test), unseen in zip(folds, inner, strict=True):
+            thresholds = metrics.plausibility_thresholds(self.truth[train], unseen[train])
             kept[test] = plausible_classes(probabilities[test], thresholds, self.ordered)
         return kept
 
@@ -96,9 +111,9 @@ class LabelledCohort:
             )
 
     def comparison(self, title: str, runs: Sequence[Array]) -> dict[str, Any]:
-        each = [metrics.scores(self.truth, probabilities, self.ordered) for probabilities in runs]
+        each = [metrics.scores(self.truth, run, self.ordered, classes=self.classes) for run in runs]
         row: dict[str, Any] = {"title": title}
-        for key in metrics.HEADLINE_SCORES:
+        for key in (*metrics.HEADLINE_SCORES, *(f"recall_{label}" for label in self.classes)):
             values = [scores[key] for scores in each]
             row[key] = rounded(float(np.mean(values)))
             if len(runs) > 1:

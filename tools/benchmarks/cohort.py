@@ -18,7 +18,7 @@ from tools.benchmarks.timing import COMMAND, cost
 
 
 def throughput(cohort: Path, scratch: Path) -> None:
-    half = len(read_cohort(cohort)) // 2
+    half = len(read_cohort(cohort).entries) // 2
     cores = os.sched_getaffinity(0)
     both = cost(*COMMAND, "batch", cohort, "--jobs", 2, "--out", scratch / "whole").wall_s
     os.sched_setaffinity(0, {min(cores)})

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from GliomaGraderLib.cohort.comparison import dice
 from GliomaGraderLib.core.geometry import Array, Mask
 from GliomaGraderLib.networks import inputs
 from GliomaGraderLib.networks.runtime import open_graph
 from tools.networks import augment, synthesis
 from tools.networks.examples import BRAIN, REGIONS, Example, load_example
 from tools.networks.patients import Part, patients
-from tools.networks.scores import dice
 from tools.networks.synthesis import Patch
 from tools.networks.tumour_task import SUBTRACTION_CHANNELS, Idea, moved_tumour
 

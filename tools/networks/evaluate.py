@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
+from GliomaGraderLib.cohort.comparison import dice
 from GliomaGraderLib.core.geometry import Grid, regridded, resample, voxels
 from GliomaGraderLib.core.options import Images, Options
 from GliomaGraderLib.core.result import Result
@@ -25,7 +26,6 @@ from GliomaGraderLib.preprocessing.alignment import read_and_align
 from GliomaGraderLib.preprocessing.series_review import SeriesReview
 from tools.networks.alterations import mirrored_healthy, poor_scans
 from tools.networks.patients import Part, Patient, patients
-from tools.networks.scores import dice
 
 # Our labels of each region, and the experts'.
 REGIONS = {"whole": ((1, 2, 3), (1, 2, 4)), "core": ((1, 3), (1, 4)), "enhancing": ((3,), (4,))}

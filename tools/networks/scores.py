@@ -6,14 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from GliomaGraderLib.core.geometry import Mask
 from GliomaGraderLib.training.bootstrap import bootstrap_intervals, rounded
-
-
-def dice(found: Mask, truth: Mask) -> float:
-    """1 if both are empty, as in BraTS."""
-    total = found.sum() + truth.sum()
-    return float(2 * (found & truth).sum() / total) if total else 1.0
 
 
 def mean(values: Sequence[float]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """ADC texture per slice: ANOVA selection, SMOTE, and a tuned random forest."""
 
-import itertools
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,9 +19,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from GliomaGraderLib.training.fitting import Fit, Fitted, Recipe, Rows
 from GliomaGraderLib.training.recipes.classifiers import scaled, svm, varying
+from GliomaGraderLib.training.recipes.forest_search import Trial, best_settings
 
 _DROPPED = 3
-_TREES = 108
+_INNER_FOLDS = 3
 
 
 def _strongest(rows: Rows) -> Rows:
@@ -32,7 +32,8 @@ def _strongest(rows: Rows) -> Rows:
 
 
 def _oversampled(rows: Rows) -> Rows:
-    if (fewest := np.bincount(rows.truth).min()) < 2:
+    counts = np.unique(rows.truth, return_counts=True)[1]
+    if (fewest := counts.min()) < 2 or len(counts) < 2:
         return rows  # nothing to interpolate between
     scaler = StandardScaler().fit(rows.values)
     smote = SMOTE(k_neighbors=min(5, fewest - 1), random_state=rows.seed)
@@ -42,30 +43,16 @@ def _oversampled(rows: Rows) -> Rows:
     )
 
 
-def _forest(rows: Rows, bootstrap: bool, leaf: int) -> Any:
-    even = _oversampled(rows)
-    forest = RandomForestClassifier(
-        _TREES, bootstrap=bootstrap, min_samples_leaf=leaf, random_state=rows.seed
-    )
-    return forest.fit(even.values, even.truth)
-
-
 def _fit(rows: Rows) -> Fitted:
     rows = _strongest(rows)
-    folds = list(StratifiedGroupKFold(3).split(rows.values, rows.truth, rows.patient))
-
-    def accuracy(setting: tuple[bool, int]) -> float:
-        right = np.zeros(len(rows.truth))
-        for train, test in folds:
-            forest = _forest(
-                Rows(rows.names, rows.values[train], rows.truth[train], train, rows.seed), *setting
-            )
-            right[test] = forest.predict(rows.values[test]) == rows.truth[test]
-        return float(right @ rows.balancing_weights)
-
-    return Fitted(
-        rows.names, _forest(rows, *max(itertools.product((True, False), (5, 1)), key=accuracy))
-    )
+    folds = StratifiedGroupKFold(_INNER_FOLDS).split(rows.values, rows.truth, rows.patient)
+    trials = [
+        Trial(_oversampled(rows.taking(train)), rows.taking(test), rows.balancing_weights[test])
+        for train, test in folds
+    ]
+    forest = RandomForestClassifier(**best_settings(trials), random_state=rows.seed)
+    even = _oversampled(rows)
+    return Fitted(rows.names, forest.fit(even.values, even.truth))
 
 
 def _other(estimator: Any, rows: Rows) -> Fitted:

@@ -18,6 +18,7 @@ _THRESHOLD = 0.001  # of Gini importance, as in the paper
 _LAYERS = (200, 100, 50)
 # Strong, because the network has far more weights than a cohort has patients.
 _WEIGHT_DECAY = 1.0
+_MOST_ITERATIONS = 500  # the paper's limit
 
 
 def _forest(rows: Rows) -> Fitted:
@@ -39,9 +40,18 @@ def _perceptron(
         # Not in the paper. Without it, a hundred weak HOG inputs drown the few strong ones.
         scaler.scale_ /= np.sqrt(importance / importance.max())
     network = MLPClassifier(
-        layers, solver="lbfgs", alpha=_WEIGHT_DECAY, max_iter=40, random_state=rows.seed
+        layers,
+        solver="lbfgs",
+        alpha=_WEIGHT_DECAY,
+        max_iter=_MOST_ITERATIONS,
+        random_state=rows.seed,
     )
-    network.fit(scaler.transform(rows.values), rows.truth, sample_weight=rows.balancing_weights)
+    # In single precision the solver's line search stalls.
+    network.fit(
+        scaler.transform(rows.values.astype(float)),
+        rows.truth,
+        sample_weight=rows.balancing_weights,
+    )
     return Fitted(rows.names, Pipeline([("scale", scaler), ("classify", network)]))
 
 
