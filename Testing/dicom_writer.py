@@ -1,9 +1,10 @@
 """Writes images as a hospital would export them. The identifiers are dummies."""
 
 import numpy as np
-from pydicom import Dataset, FileMetaDataset
+from pydicom import Dataset, FileMetaDataset, dcmread
 from pydicom.uid import (
     BasicTextSRStorage,
+    EnhancedMRImageStorage,
     ExplicitVRLittleEndian,
     MRImageStorage,
     RLELossless,
@@ -97,3 +98,50 @@ def write_export(folder, images):
     _save(folder, BasicTextSRStorage, report, np.random.default_rng(99))
     (folder / "README").write_text("exported")
     return folder
+
+
+def rewrite(paths, change):
+    """`change` gets each file's dataset and its number, and returns tags to set, if any."""
+    for number, path in enumerate(paths):
+        dataset = dcmread(path)
+        dataset.update(change(dataset, number) or {})
+        dataset.save_as(path)
+
+
+def as_item(**tags):
+    item = Dataset()
+    item.update(tags)
+    return [item]
+
+
+def to_enhanced(paths, **tags):
+    """Replaces classic files by one enhanced file, which states everything for each frame."""
+    slices = [dcmread(path) for path in paths]
+    kept = {keyword: slices[0].get(keyword) for keyword in ("Modality", "SeriesNumber")}
+    frames = []
+    for each in slices:
+        frames += as_item(
+            PlanePositionSequence=as_item(ImagePositionPatient=each.ImagePositionPatient),
+            PlaneOrientationSequence=as_item(ImageOrientationPatient=each.ImageOrientationPatient),
+            PixelMeasuresSequence=as_item(
+                PixelSpacing=each.PixelSpacing, SliceThickness=each.SliceThickness
+            ),
+            MREchoSequence=as_item(EffectiveEchoTime=float(each.EchoTime)),
+            FrameContentSequence=as_item(
+                FrameAcquisitionDateTime=each.StudyDate + each.get("AcquisitionTime", "100000")
+            ),
+        )
+        if "DiffusionBValue" in each:
+            frames[-1].MRDiffusionSequence = as_item(DiffusionBValue=each.DiffusionBValue)
+    timing = as_item(RepetitionTime=slices[0].RepetitionTime)
+    kept |= {
+        "SeriesInstanceUID": generate_uid(),
+        "ImageType": ["ORIGINAL", "PRIMARY", "T1", "NONE"],
+        "SharedFunctionalGroupsSequence": as_item(MRTimingAndRelatedParametersSequence=timing),
+        "PerFrameFunctionalGroupsSequence": frames,
+    }
+    for path in paths:
+        path.unlink()
+    pixels = np.stack([each.pixel_array for each in slices])
+    rng = np.random.default_rng(slices[0].SeriesNumber)
+    return _save(paths[0].parents[1], EnhancedMRImageStorage, kept | tags, rng, pixels)

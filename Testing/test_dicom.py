@@ -10,7 +10,7 @@ from GliomaGraderLib import InputError, adc_map, grade
 from GliomaGraderLib.cli import main
 from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.io.discovery import read_source
-from Testing.dicom_writer import IDENTIFIERS, TIMING, write_export, write_series
+from Testing.dicom_writer import IDENTIFIERS, TIMING, rewrite, write_export, write_series
 from Testing.helpers import changed, volumes
 
 
@@ -34,6 +34,33 @@ def test_each_vendor_gives_its_b_values_and_adc(archive, name, shape, median):
     signals = np.stack([voxels(frame) for frame in volume.frames])
     head = (signals > 0).all(axis=0) & (signals[0] > np.percentile(signals[0], 99) / 4)
     assert median is None or np.median(voxels(adc)[head]) == pytest.approx(median, abs=1.5)
+
+
+def test_ge_files_give_the_adc_that_is_put_into_them(archive, tmp_path):
+    """The sample's own pixels are the same in every volume."""
+
+    def decayed(dataset, _):
+        signal = round(4000 * np.exp(-dataset.get("DiffusionBValue", 0) * 850e-6))
+        return {"PixelData": np.full_like(dataset.pixel_array, signal).tobytes()}
+
+    folder = shutil.copytree(archive("ge_classic") / "dicom", tmp_path / "dwi")
+    rewrite(folder.iterdir(), decayed)
+    np.testing.assert_allclose(sitk.GetArrayFromImage(adc_map(folder)), 850, atol=0.5)
+
+
+def test_the_adc_of_several_b_values_is_that_of_a_plain_fit_to_the_files(archive):
+    folder = archive("philips_multi_b") / "dicom"
+    files = [pydicom.dcmread(path) for path in folder.iterdir()]
+    adc = adc_map(folder)
+    for k in range(adc.GetDepth()):
+        corner_mm = adc.TransformIndexToPhysicalPoint((0, 0, k))
+        here = [f for f in files if np.allclose(f.ImagePositionPatient, corner_mm, atol=0.01)]
+        signals = np.array([each.pixel_array for each in here], float)
+        valid = (signals > 0).all(axis=0)
+        b_values = [each.DiffusionBValue for each in here]
+        expected = -1e6 * np.polyfit(b_values, np.log(signals[:, valid]), 1)[0]
+        assert (expected > 100).sum() > 1000
+        np.testing.assert_allclose(voxels(adc)[k][valid], expected.clip(min=0), atol=0.1)
 
 
 def test_our_map_matches_the_scanners(archive):

@@ -6,6 +6,7 @@ from GliomaGraderLib import InputError, grade
 from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.core.vocabulary import Role
 from GliomaGraderLib.io.label_schemes import role_from_segment_name
+from GliomaGraderLib.io.masks import read_drawing
 from Testing.helpers import changed, moved, rigid, volumes
 
 
@@ -68,6 +69,18 @@ def test_extra_segments_are_measured_apart(phantom, expected, tmp_path):
     assert result.other_regions["hot spot"]["adc"]["median"] == pytest.approx(2100, rel=0.01)
 
 
+def test_anatomy_beside_an_unnamed_outline_is_no_tumour(phantom, tmp_path):
+    study = layered(phantom, tmp_path / "a.seg.nrrd", {"Segment_1": (1, 3), "Brainstem": (2,)})
+    roles = [segment.role for segment in read_drawing(study["mask"]).segments]
+    assert roles == [Role.TUMOUR, Role.OTHER]
+
+
+def test_an_unnamed_segment_around_a_named_part_is_the_outline(phantom, tmp_path):
+    segments = {"Segment_1": (1, 2, 3), "Enhancing tumour": (3,), "Segment_2": (1,)}
+    drawing = read_drawing(layered(phantom, tmp_path / "a.seg.nrrd", segments)["mask"])
+    assert [each.role for each in drawing.segments] == [Role.TUMOUR, Role.ENHANCING, Role.OTHER]
+
+
 def test_a_mask_on_another_grid_keeps_its_volume(phantom, expected):
     finer = sitk.DICOMOrient(
         sitk.Expand(phantom["mask"], (2, 2, 1), sitk.sitkNearestNeighbor), "PIR"
@@ -86,6 +99,30 @@ def test_a_mask_on_another_grid_keeps_its_volume(phantom, expected):
         ("Abnormal tumour", Role.TUMOUR),
         ("Contralateral white matter", Role.REFERENCE),
         ("Segment_1", None),
+        ("Brainstem glioma", Role.TUMOUR),
+        ("Intraventricular tumour", Role.TUMOUR),
+        ("Tumorkern", Role.NON_ENHANCING),
+        ("Non-enhancing FLAIR abnormality", Role.OEDEMA),
+        *(
+            (name, Role.OTHER)
+            for name in (
+                "Skull",
+                "Brain stem",
+                "Whole brain",
+                "CSF",
+                "Left eye",
+                "Grey matter",
+                "PTV 60",
+                "Background",
+                "non-tumour",
+                "Tumour bed",
+                "Enhancing vessel",
+                "Arachnoid cyst",
+                "Schädel",
+                "ROI thalamus",
+                "Haemorrhage",
+            )
+        ),
     ],
 )
 def test_segment_names(name, role):

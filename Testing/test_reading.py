@@ -1,5 +1,7 @@
 import gzip
+import json
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +11,9 @@ from hypothesis import strategies as st
 
 from GliomaGraderLib import InputError, adc_map, grade
 from GliomaGraderLib.core.geometry import Grid, voxels
-from GliomaGraderLib.io import paths
-from GliomaGraderLib.io.series_names import kind_from_name
+from GliomaGraderLib.io import itk_names
+from GliomaGraderLib.io.discovery import read_source
+from GliomaGraderLib.io.series_words import kind_from_name
 from GliomaGraderLib.io.volumes import read_volume, write_volume
 from Testing.helpers import changed, rigid, volumes
 
@@ -41,9 +44,9 @@ def test_a_file_cut_anywhere_is_refused(tmp_path_factory, suffix, kept):
 
 
 def test_names_that_itk_cannot_open_on_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr(paths, "ITK_NEEDS_ASCII", True)
+    monkeypatch.setattr(itk_names, "ITK_NEEDS_ASCII", True)
     write_volume(GRID.image(np.ones(GRID.shape)), path := tmp_path / "患者" / "é.nrrd")
-    assert voxels(read_volume(path).single()).sum() == 9 * 8 * 7
+    assert sitk.GetArrayFromImage(read_volume(path).single()).sum() == 9 * 8 * 7
 
 
 def patched_nifti(path, offset, packed):
@@ -53,6 +56,18 @@ def patched_nifti(path, offset, packed):
     content = plain.read_bytes()
     path.write_bytes(gzip.compress(content[:offset] + packed + content[offset + len(packed) :]))
     return path
+
+
+@pytest.mark.parametrize("suffix", [".nhdr", ".mhd"])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_detached_headers_too(tmp_path, monkeypatch, suffix, compressed):
+    (folder := tmp_path / "患者").mkdir()
+    sitk.WriteImage(GRID.image(np.ones(GRID.shape)), path := folder / f"é{suffix}", compressed)
+    monkeypatch.setattr(itk_names, "ITK_NEEDS_ASCII", True)
+    assert sitk.GetArrayFromImage(read_volume(path).single()).sum() == 9 * 8 * 7
+    next(each for each in folder.iterdir() if each != path).unlink()
+    with pytest.raises(InputError, match="names a file for its voxels that is missing"):
+        read_volume(path)
 
 
 def test_a_tiny_rescale_slope_is_applied(tmp_path):
@@ -82,6 +97,45 @@ def test_nan_as_background_is_background(phantom):
         **phantom | {"t1c": changed(phantom["t1c"], lambda v: np.where(v == 0, np.nan, v))}
     )
     assert result.regions == grade(**phantom).regions
+
+
+def test_nrrd_gradients_are_repeated_as_stated(phantom, tmp_path):
+    nrrd = sitk.Compose([phantom["dwi"][number] for number in (0, 0, 2, 2, 2)])
+    nrrd["DWMRI_b-value"] = "1000"
+    nrrd["DWMRI_gradient_0000"], nrrd["DWMRI_NEX_0000"] = "0 0 0", "2"
+    nrrd["DWMRI_gradient_0002"], nrrd["DWMRI_NEX_0002"] = "0 1 0", "3"
+    sitk.WriteImage(nrrd, tmp_path / "dwi.nrrd")
+    assert read_source(tmp_path / "dwi.nrrd", "dwi").b_values == (0, 0, 1000, 1000, 1000)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda image: sitk.RealAndImaginaryToComplex(image, image), "complex voxels"),
+        (lambda image: sitk.Compose([image] * 3), "3 volumes or colour channels"),
+        (voxels, "a path or a SimpleITK.Image, not as ndarray"),
+        (
+            lambda i: replace(Grid.of(i), spacing_mm=(0.01, 2, 2)).image(voxels(i)),
+            "0.01 x 2 x 2 mm",
+        ),
+    ],
+)
+def test_an_image_of_the_wrong_type_names_its_cause(phantom, change, cause):
+    with pytest.raises(InputError, match=cause):
+        grade(t1c=change(sitk.Cast(phantom["t1c"], sitk.sitkFloat32)))
+
+
+def test_label_and_one_component_pixels_are_plain_values(phantom):
+    for image in (sitk.LabelImageToLabelMap(phantom["mask"]), sitk.Compose([phantom["mask"]])):
+        read = read_source(image, "mask").single()
+        assert np.array_equal(voxels(read), voxels(phantom["mask"]))
+        assert read.GetPixelID() == sitk.sitkUInt8
+
+
+def test_numpy_scalars_are_plain_numbers(phantom):
+    scalars = {"age": np.int64(54), "interval": np.float32(300), "treated": np.False_}
+    stored = json.loads(grade(**phantom | scalars).to_json())["provenance"]
+    assert (stored["age_years"]["value"], stored["interval_s"]["value"]) == (54, 300)
 
 
 def test_every_form_of_dwi_gives_the_same_map(phantom, phantom_files, tmp_path):
@@ -138,12 +192,27 @@ NAMES = {
         "sT1W_3D_TFE Gd",
         "T1Gd",
         "preop T1c",
+        "AXIAL T1 PÓS-CONTRASTE",
+        "T1 après gadolinium",
+        "sag 3d gre +c",
+        "case_hdbet_native_t1c",
+        "CT1_r2s_bet_reg",
+        "t1ce_in_flair",
     ],
-    "t2": ["x-t2w", "sub-01_T2w", "t2_tse_tra"],
-    "flair": ["x-t2f", "UCSF-PDGM-0004_FLAIR", "t2_tirm_tra_dark-fluid", "T2 FLAIR +C"],
+    "t2": ["x-t2w", "sub-01_T2w", "t2_tse_tra", "T2_N4_regtoFLAIR", "t2_to_t1c"],
+    "flair": [
+        "x-t2f",
+        "UCSF-PDGM-0004_FLAIR",
+        "t2_tirm_tra_dark-fluid",
+        "T2 FLAIR +C",
+        "x_native_fla",
+        "flair_to_t1",
+        "flair2t1",
+        "sub-01_space-T1w_FLAIR",
+    ],
     "adc": ["ep2d_diff_ADC", "dADC", "Apparent Diffusion Coefficient (mm2/s)"],
     "dwi": ["sub-01_dwi", "ep2d_diff_tra", "b1000"],
-    "mask": ["x_seg", "x_tumor_segmentation"],
+    "mask": ["x_seg", "x_tumor_segmentation", "MaskTumor", "brain_tumor_mask"],
     None: [
         "localizer",
         "T2*",
@@ -154,6 +223,10 @@ NAMES = {
         "eADC",
         "x_ASL",
         "T1 sub",
+        "GOLD_STANDARD_regtoFLAIR",
+        "B0 map",
+        "B0_fieldmap",
+        "sub-01_phasediff",
     ],
 }
 

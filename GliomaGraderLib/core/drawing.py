@@ -8,6 +8,7 @@ import numpy as np
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box
+from GliomaGraderLib.core.provenance import Sourced
 from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Role
 
 # A segment with this much of itself inside another was drawn in it; the rest is a slip of the hand.
@@ -35,6 +36,7 @@ class Drawing:
     guessed: bool = False  # the roles were inferred from label values
     automatic: bool = False  # our own automatic outlines, exactly as we made them
     reviewed: bool = False  # a person corrected or accepted them
+    transform: Sourced[str] | None = None  # of a NIfTI file whose qform and sform disagree
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # how it was read; no reason to doubt the result
 

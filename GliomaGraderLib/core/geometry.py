@@ -19,6 +19,8 @@ Box: TypeAlias = tuple[slice, ...]
 
 SAME_POSITION_MM = 1e-3  # headers hold positions in single precision, or as rounded text
 _ON_LATTICE_VOXELS = 0.02  # that rounding, carried over 20 voxels
+_ROUNDED_AXES_MM = 0.05  # across a head, from direction cosines with four digits
+_SLIGHT_SHEAR_MM = 0.5  # across the image; interpolating would blur more than it corrects
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
@@ -34,6 +36,14 @@ class Grid:
     @classmethod
     def of(cls, image: sitk.Image) -> Grid:
         return cls(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
+
+    @classmethod
+    def of_steps(cls, size: tuple[int, ...], steps_mm: Array, origin_mm: ArrayLike) -> Grid:
+        """The inverse of `steps_mm`."""
+        spacing_mm = np.linalg.norm(steps_mm, axis=0)
+        direction = (steps_mm / spacing_mm).ravel()
+        parts = (spacing_mm, np.asarray(origin_mm, float), direction)
+        return cls(size, *(tuple(part.tolist()) for part in parts))
 
     @classmethod
     def around(cls, points_mm: Array, spacing_mm: float, *, multiple_of: int = 1) -> Grid:
@@ -87,9 +97,9 @@ class Grid:
         size = tuple(part.stop - part.start for part in reversed(box))
         return replace(self, size=size, origin_mm=tuple(origin.tolist()))
 
-    def matches(self, other: Grid) -> bool:
+    def matches(self, other: Grid, within_mm: float = SAME_POSITION_MM) -> bool:
         return self.size == other.size and bool(
-            np.abs(self.corners_mm() - other.corners_mm()).max() < SAME_POSITION_MM
+            np.abs(self.corners_mm() - other.corners_mm()).max() < within_mm
         )
 
     def shares_lattice(self, other: Grid) -> bool:
@@ -154,6 +164,23 @@ def upright(image: sitk.Image) -> sitk.Image:
     """The same voxels, flipped and permuted so that the axes run left, posterior, superior."""
     code = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(image.GetDirection())
     return image if code == "LPS" else sitk.DICOMOrient(image, "LPS")
+
+
+def straightened(image: sitk.Image, *, nearest: bool = False) -> sitk.Image:
+    """On perpendicular axes. The slices of a sheared stack are shifted within their own planes."""
+    grid = Grid.of(image)
+    axes, lengths = np.linalg.qr(grid.steps_mm)
+    straight = Grid.of_steps(grid.size, axes * np.diag(lengths), grid.origin_mm)
+    errors_mm = grid.corners_mm() - straight.corners_mm()
+    shear_mm = np.ptp(errors_mm, axis=0).max()
+    if shear_mm < _ROUNDED_AXES_MM:
+        return image
+    if shear_mm < _SLIGHT_SHEAR_MM:
+        centred = tuple((straight.origin_mm + errors_mm.mean(axis=0)).tolist())
+        return replace(straight, origin_mm=centred).image(voxels(image))
+    centres_mm = grid.points_mm(list(itertools.product(*[(0, n - 1) for n in grid.shape])))
+    wider = straight.cropped(straight.box_around(centres_mm, clip=False))
+    return wider.image(resample(image, wider, nearest=nearest))
 
 
 def oriented_as(image: sitk.Image, grid: Grid) -> sitk.Image:

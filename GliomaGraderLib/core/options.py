@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from GliomaGraderLib.core.errors import InputError
@@ -26,6 +27,21 @@ def check_age(age_years: float | None) -> None:
         )
 
 
+def _plain_number(value: Any, name: str) -> float | None:
+    if value is None:
+        return None
+    try:
+        return int(value) if isinstance(value, Integral) else float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"The {name} must be a number, not '{value}'.") from None
+
+
+def _make_flags_plain(options: Images | Options) -> None:
+    for each in fields(options):
+        if each.default is False:
+            object.__setattr__(options, each.name, bool(getattr(options, each.name)))
+
+
 @dataclass(frozen=True)
 class Images:
     """Everything that decides the aligned study. A named series overrides the folder's."""
@@ -45,6 +61,7 @@ class Images:
     trust_series: bool = False
 
     def __post_init__(self) -> None:
+        _make_flags_plain(self)
         if self.dwi is not None and self.adc is not None:
             raise InputError("Give either a DWI or an ADC map, not both.")
         if self.adc_unit not in (None, *ADC_UNITS):
@@ -73,6 +90,10 @@ class Options:
     model: PathLike | None = None
 
     def __post_init__(self) -> None:
+        # numpy's and pandas' scalars are no JSON.
+        for name in ("age", "interval"):
+            object.__setattr__(self, name, _plain_number(getattr(self, name), name))
+        _make_flags_plain(self)
         check_age(self.age)
         if self.interval is not None and not 0 < self.interval <= LONGEST_INTERVAL_S:
             raise InputError(

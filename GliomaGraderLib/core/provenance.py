@@ -17,6 +17,7 @@ class ValueSource(Term):
     FITTED = "fitted from the DWI"
     BRAIN_MEDIAN = "inferred from the median in the brain"
     LABEL_VALUES = "inferred from the values"
+    HEADER = "inferred from the header"
 
 
 class BrainSource(Term):
@@ -53,6 +54,7 @@ class SeriesRecord(TypedDict):
     moved_mm: float
     rotated_degrees: float
     philips_scaling: NotRequired[Literal["displayed", "precise"]]  # of DICOM series
+    transform: NotRequired[Sourced[str]]  # of a NIfTI file whose qform and sform disagree
     unit: NotRequired[Sourced[str]]  # of the ADC
     b_values: NotRequired[Sourced[list[float]]]  # of the ADC
 
@@ -61,6 +63,7 @@ class MaskRecord(TypedDict):
     sha256: str
     labels: str  # how the segments' roles were decided
     labels_source: ValueSource
+    transform: NotRequired[Sourced[str]]  # as for a series
 
 
 class WhiteMatterRecord(TypedDict):

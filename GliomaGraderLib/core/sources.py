@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Grid
+from GliomaGraderLib.core.provenance import Sourced, ValueSource
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -24,6 +26,7 @@ class Acquisition:
     start_s: float | None = None
     sequence: str | None = None
     files: tuple[Path, ...] = ()
+    echo_ms: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,27 @@ class Volume:
     times_s: tuple[float, ...] | None = None
     acquisition: Acquisition = Acquisition()
     header: dict[str, str] = field(default_factory=dict)
+    path: Path | None = None  # if it is one file
+    b_values_source: ValueSource = ValueSource.STORED_WITH_DWI
+    transform: Sourced[str] | None = None  # of a NIfTI file whose qform and sform disagree
+    unused_grid: Grid | None = None  # where the other of the two puts it
+    notes: tuple[str, ...] = ()  # how it was read
+
+    def warnings(self, title: str) -> tuple[str, ...]:
+        if self.transform is None or self.transform["source"] == ValueSource.GIVEN:
+            return ()
+        used = self.transform["value"]
+        other = "qform" if used == "sform" else "sform"
+        return (
+            f"The {title}'s qform and sform disagree about where it lies. The {used} was used; "
+            f"name the file as FILE#{other} for the other.",
+        )
 
     def single(self) -> sitk.Image:
         if len(self.frames) != 1:
-            raise InputError(f"{self.name} holds {len(self.frames)} volumes where one is needed.")
+            count = len(self.frames)
+            held = "3 volumes or colour channels" if count == 3 else f"{count} volumes"
+            raise InputError(f"{self.name} holds {held} where one is needed.")
         return self.frames[0]
 
 

@@ -124,6 +124,7 @@ ROLE_TAG = "GliomaGrader.Role"
 COMPLETE_TAG = "GliomaGrader.Made"  # part of our own complete segmentation
 GUESSED_TAG = "GliomaGrader.Guessed"  # its role was inferred from its label value
 FOUND_TAG = "GliomaGrader.Found"  # added by us to the user's segmentation
+CORRECTED_TAG = "GliomaGrader.Corrected"  # its role was corrected from the images
 AUTOMATIC_TAG = "GliomaGrader.Automatic"  # holds the fingerprint of the outlines as we made them
 REVIEWED_TAG = "GliomaGrader.Reviewed"  # a person has accepted the outlines
 

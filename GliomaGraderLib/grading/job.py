@@ -5,7 +5,7 @@ from pathlib import Path
 
 from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
-from GliomaGraderLib.core.sources import DicomFiles, PathLike, Source
+from GliomaGraderLib.core.sources import DicomFiles, PathLike, Source, Volume
 from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.grading.edits import check_edit_fits, with_edit
 from GliomaGraderLib.grading.examination import Examination, Examiner, examine
@@ -110,10 +110,19 @@ def write_result(
     """Returns the result as it was written."""
     progress(0.9, "Writing the report")
     aligned = examination.aligned
-    mask = mask_source(aligned, examination.options)
+    source = mask_source(aligned, examination.options)
+    mask = source.path if isinstance(source, Volume) else source
     if not names_file(mask, folder / SEGMENTATION):
         check_edit_fits(aligned, folder)
-    return write_outputs(folder, result, aligned, examination.case, mask=mask, dicom=dicom)
+    return write_outputs(
+        folder,
+        result,
+        aligned,
+        examination.case,
+        mask=mask,
+        drawing=examination.drawing,
+        dicom=dicom,
+    )
 
 
 def _examine_for(folder: Path, request: Request, progress: Progress) -> Examination:

@@ -75,6 +75,8 @@ def _series(aligned: AlignedStudy, name: str) -> SeriesRecord:
     if series.acquisition.files:
         is_scanners_map = name == "adc" and not series.b_values
         record["philips_scaling"] = "displayed" if is_scanners_map else "precise"
+    if series.transform:
+        record["transform"] = series.transform
     if name == "adc":
         b_values = sorted(set(series.b_values)) if series.b_values else None
         record["unit"] = {"value": aligned.adc_unit, "source": aligned.adc_unit_source}
@@ -89,11 +91,14 @@ def _brain_source(brain: Brain) -> BrainSource:
 
 
 def _mask(drawing: Drawing) -> MaskRecord:
-    return {
+    record: MaskRecord = {
         "sha256": content_hash(drawing.grid, *(segment.mask for segment in drawing.segments)),
         "labels": drawing.reading,
         "labels_source": ValueSource.LABEL_VALUES if drawing.guessed else ValueSource.GIVEN,
     }
+    if drawing.transform:
+        record["transform"] = drawing.transform
+    return record
 
 
 def _white_matter(white: WhiteMatter) -> WhiteMatterRecord:

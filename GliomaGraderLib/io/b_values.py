@@ -7,6 +7,9 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.sources import Volume
 from GliomaGraderLib.io.volumes import stem_of
 
+UNWEIGHTED_UP_TO = 10  # s/mm²; scanners state a few for their b = 0 volumes
+_MOST_REPEATS = 10_000  # more than a series has volumes
+
 
 def parse_numbers(text: str, what: str) -> tuple[float, ...]:
     try:
@@ -24,12 +27,23 @@ def stated_b_values(path: Path, volume: Volume) -> tuple[float, ...] | None:
             return parse_numbers(text, f"The b-values in {sibling}")
     header = volume.header
     if "DWMRI_b-value" in header:
-        # NRRD states the largest b-value, and the others through the gradients' lengths.
-        gradients = sorted(key for key in header if key.startswith("DWMRI_gradient_"))
-        squares = [sum(float(part) ** 2 for part in header[key].split()) for key in gradients]
-        longest = max(squares, default=0) or 1
-        return tuple(round(float(header["DWMRI_b-value"]) * s / longest, 2) for s in squares)
+        return _nrrd_b_values(header, f"The diffusion fields of {path}")
     return frame_labels(header)[0]
+
+
+def _nrrd_b_values(header: dict[str, str], what: str) -> tuple[float, ...] | None:
+    """NRRD states the largest b-value, and the others through the gradients or B-matrices."""
+    weights: list[float] = []
+    for key in sorted(header):
+        if field := re.fullmatch(r"DWMRI_(gradient|B-matrix)_(\d+)", key):
+            parts = parse_numbers(header[key], what)
+            # A matrix is stated as xx, xy, xz, yy, yz, zz; its trace is the weighting.
+            trace = sum(parts[:1] + parts[3:4] + parts[5:])
+            weight = sum(part**2 for part in parts) if field[1] == "gradient" else trace
+            repeats = sum(parse_numbers(header.get(f"DWMRI_NEX_{field[2]}", "1"), what))
+            weights += [weight] * int(min(repeats, _MOST_REPEATS))
+    largest = sum(parse_numbers(header["DWMRI_b-value"], what))
+    return tuple(round(largest * weight / (max(weights) or 1), 2) for weight in weights) or None
 
 
 def frame_labels(

@@ -2,66 +2,89 @@
 
 import hashlib
 import re
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pydicom
-from pydicom.errors import InvalidDicomError
-from pydicom.valuerep import DA, DT
+from pydicom.uid import EnhancedMRImageStorage, MRImageStorage, RTStructureSetStorage
+from pydicom.valuerep import DA
 
-from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.sources import Acquisition
-from GliomaGraderLib.io.volumes import check_one_patient
+from GliomaGraderLib.io.dicom_diffusion import Weighting, weighting_of
+from GliomaGraderLib.io.dicom_files import is_dicom, quietly, read_dataset, value_of
+from GliomaGraderLib.io.dicom_frames import Frame, frames_of
+from GliomaGraderLib.io.dicom_stack import main_stack, slice_count
 
-SEGMENTATION_STORAGE = ("1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7")
+_SEGMENTATION_STORAGE = ("1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7")
+_MR_STORAGE = (MRImageStorage, EnhancedMRImageStorage)
 _YEARS_PER_UNIT = {"Y": 1, "M": 1 / 12, "W": 1 / 52, "D": 1 / 365}
-# Standard, Siemens, GE, Philips and UIH.
-_B_VALUE_TAGS = (0x00189087, 0x0019100C, 0x00431039, 0x20011003, 0x00651009)
-_UNWEIGHTED_UP_TO = 10  # s/mm²; scanners state a few for their b = 0 volumes
 _OLDEST_FROM_BIRTH_DATE_YEARS = 110
-_EPOCH = datetime(1900, 1, 1)
+# What the slices of one scan share, even where each has a series UID of its own.
+_SCAN_TAGS = (
+    "StudyInstanceUID", "SeriesNumber", "SeriesDescription", "ProtocolName", "Modality",
+    "RepetitionTime", "InversionTime", "ContrastBolusAgent", "Rows", "Columns",
+)  # fmt: skip
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DicomSeries:
-    name: str
-    files: tuple[Path, ...]
-    headers: tuple[pydicom.Dataset, ...]
-
-    def tag(self, keyword: str, default: Any = "") -> Any:
-        return first_value(self.headers[0], keyword, default)
+    where: str
+    number: str  # as in FOLDER#NUMBER; series that share a number are 4.1, 4.2 and so on
+    frames: tuple[Frame, ...]
 
     @property
-    def image_type(self) -> set[str]:
-        return {str(part).upper() for part in self.tag("ImageType", ())}
+    def name(self) -> str:
+        return f"series {self.number} in {self.where}"
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys(frame.path for frame in self.frames))
+
+    @cached_property
+    def stack(self) -> list[Frame]:
+        """The frames of its volumes, in an order that no file name or instance number changes."""
+        return sorted(main_stack(self.frames), key=lambda f: (f.position_mm, f.echo_ms or 0))
+
+    @cached_property
+    def weightings(self) -> dict[Frame, Weighting]:
+        return {frame: weighting_of(frame) for frame in self.stack}
+
+    def tag(self, keyword: str, default: Any = "") -> Any:
+        frame = self.stack[0]
+        value = value_of(frame.header, keyword)
+        return next((each for each in (value, frame.value(keyword)) if each is not None), default)
+
+    @property
+    def description(self) -> str:
+        return str(self.tag("SeriesDescription") or self.tag("ProtocolName"))
 
     @property
     def is_segmentation(self) -> bool:
-        return self.tag("SOPClassUID") in SEGMENTATION_STORAGE
+        return self.tag("SOPClassUID") in _SEGMENTATION_STORAGE
 
     @property
-    def diffusion_weighted(self) -> bool:
-        return any(_b_value(header) > _UNWEIGHTED_UP_TO for header in self.headers)
+    def is_structure_set(self) -> bool:
+        return bool(self.tag("SOPClassUID") == RTStructureSetStorage)
 
-    @property
+    @cached_property
+    @quietly()
     def acquisition(self) -> Acquisition:
         identity = f"{self.tag('PatientID')}|{self.tag('PatientName')}".casefold()
         letters = "".join(filter(str.isalnum, identity))
-        starts = [start for header in self.headers if (start := start_s(header)) is not None]
-        sequence = [self.tag(name) for name in ("ScanningSequence", "RepetitionTime", "FlipAngle")]
+        starts = [frame.start_s for frame in self.stack if frame.start_s is not None]
         return Acquisition(
             patient_key=hashlib.sha256(letters.encode()).hexdigest(),
             study_date=str(self.tag("StudyDate")),
             age_years=self._age_years(),
             sex=sex if (sex := self.tag("PatientSex")) in ("F", "M") else None,
             start_s=min(starts, default=None),
-            sequence=_sequence_summary(*sequence) if all(sequence[:2]) else None,
+            sequence=self._sequence_summary(),
             files=self.files,
+            echo_ms=self.stack[0].echo_ms,
         )
 
     def _age_years(self) -> float | None:
@@ -75,71 +98,83 @@ class DicomSeries:
         # Anonymisers write the study date or the year 1900 for a birth date.
         return float(days // 365.25) if 0 < days < _OLDEST_FROM_BIRTH_DATE_YEARS * 365 else None
 
-
-def first_value(header: pydicom.Dataset, keyword: str, default: Any = "") -> Any:
-    """The tag's value, at the top level or in the functional groups of an enhanced file."""
-    places = [header]
-    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
-        if keyword not in header and header.get(groups):
-            places += [g.value[0] for g in header[groups].value[0] if g.VR == "SQ" and g.value]
-    found = (place.get(keyword) for place in places)
-    return next((value for value in found if value is not None and value != ""), default)
-
-
-def start_s(header: pydicom.Dataset) -> float | None:
-    """When the scan began, in seconds from an arbitrary day."""
-    date = header.get("AcquisitionDate") or header.get("SeriesDate") or header.get("StudyDate")
-    clock = header.get("AcquisitionTime") or header.get("SeriesTime")
-    stamp = header.get("AcquisitionDateTime") or (clock and f"{date or '19000101'}{clock}")
-    try:
-        moment: datetime | None = DT(str(stamp).replace(":", "")) if stamp else None
-    except ValueError:
-        return None
-    return (moment.replace(tzinfo=None) - _EPOCH).total_seconds() if moment else None
+    def _sequence_summary(self) -> str | None:
+        scanning = self.tag("ScanningSequence")
+        repetition_ms = self.stack[0].number("RepetitionTime")
+        if not (scanning and repetition_ms):
+            return None
+        family = "gradient echo" if "GR" in scanning else "spin echo"
+        flip_degrees = self.stack[0].number("FlipAngle")
+        flip = f", flip {flip_degrees:.0f}°" if flip_degrees else ""
+        return f"{family}, TR about {float(f'{repetition_ms:.1g}'):g} ms{flip}"
 
 
-def index_series(files: Iterable[Path], where: str) -> list[DicomSeries]:
-    """The image series among the files, in the order of their numbers; all of one patient."""
-    instances: dict[str, dict[str, tuple[Path, pydicom.Dataset]]] = defaultdict(dict)
+@dataclass(frozen=True)
+class DicomIndex:
+    series: list[DicomSeries]  # in the order of their numbers
+    damaged: list[Path]  # files that do not even say which series they belong to
+
+
+@quietly()
+def index_series(files: Iterable[Path], where: str) -> DicomIndex:
+    by_uid: dict[str, list[Frame]] = defaultdict(list)
+    damaged = []
     for path in files:
-        if (header := _read_header(path)) and "Rows" in header:
-            instance = str(header.get("SOPInstanceUID", path))
-            instances[str(header.get("SeriesInstanceUID"))][instance] = (path, header)
-    found = []
-    for instances_of_series in instances.values():
-        paths, headers = zip(*instances_of_series.values(), strict=True)
-        number = headers[0].get("SeriesNumber") or "without a number"
-        found.append(DicomSeries(f"series {number} in {where}", paths, headers))
-    check_one_patient([series.acquisition for series in found], where)
-    return sorted(found, key=lambda series: int(series.tag("SeriesNumber", 0)))
+        try:
+            header = read_dataset(path, stop_before_pixels=True) if is_dicom(path) else None
+            if header is not None and _is_wanted(header):
+                uid = value_of(header, "SeriesInstanceUID") or header.SeriesNumber
+                by_uid[str(uid)] += frames_of(path, header)
+        except Exception:  # pydicom raises whatever the damage leads to
+            damaged.append(path)
+    found = [
+        DicomSeries(where, f"{frames[0].number('SeriesNumber') or 0:.0f}", tuple(frames))
+        for frames in map(_without_copies, _with_slices_reunited(by_uid.values()))
+    ]
+    return DicomIndex(_numbered_uniquely(found), damaged)
 
 
-def _read_header(path: Path) -> pydicom.Dataset | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return pydicom.dcmread(path, stop_before_pixels=True)
-    except InvalidDicomError:
-        return None
-    except Exception as error:
-        raise InputError(f"{path} is a truncated or damaged DICOM file.") from error
+def _is_wanted(header: pydicom.Dataset) -> bool:
+    """Images, also those cut short before their size. Raw data may share their series."""
+    storage = value_of(header, "SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+    return "Rows" in header or storage in (*_MR_STORAGE, RTStructureSetStorage)
 
 
-def _b_value(header: pydicom.Dataset) -> float:
-    """Only to recognise a diffusion series; dcm2niix reads the values that are fitted."""
-    for frame in header.get("PerFrameFunctionalGroupsSequence", ()):
-        for diffusion in frame.get("MRDiffusionSequence", ()):
-            if (diffusion.get("DiffusionBValue") or 0) > _UNWEIGHTED_UP_TO:
-                return float(diffusion.DiffusionBValue)
-    vendor = str(header.get("Manufacturer", "")).upper()
-    for tag, owner in zip(_B_VALUE_TAGS, ("", "SIEMENS", "GE", "PHILIPS", "UIH"), strict=True):
-        if tag in header and vendor.startswith(owner):
-            number = re.match(r"(?:b'|\[)?\s*(\d+\.?\d*)", str(header[tag].value))
-            if number and (value := float(number[1]) % 1e9) > _UNWEIGHTED_UP_TO:
-                return value
-    return 0.0
+def _with_slices_reunited(groups: Iterable[list[Frame]]) -> Iterable[list[Frame]]:
+    """Canon's classic export gives each slice position a series UID of its own."""
+    scans: dict[object, list[Frame]] = defaultdict(list)
+    for frames in groups:
+        is_one_slice = len({frame.position_mm for frame in frames}) == 1 == slice_count(frames)
+        scan = tuple(str(frames[0].value(keyword)) for keyword in _SCAN_TAGS)
+        scans[scan if is_one_slice else id(frames)] += frames
+    return scans.values()
 
 
-def _sequence_summary(scanning: Any, repetition_ms: float, flip_degrees: float | str) -> str:
-    family = "gradient echo" if "GR" in scanning else "spin echo"
-    flip = f", flip {float(flip_degrees):.0f}°" if flip_degrees else ""
-    return f"{family}, TR about {float(f'{repetition_ms:.1g}'):g} ms{flip}"
+def _without_copies(frames: list[Frame]) -> list[Frame]:
+    """Of files that are one instance, the largest: another may be cut short, or lossy."""
+    copies: dict[object, list[Frame]] = defaultdict(list)
+    for frame in frames:
+        uid = value_of(frame.header, "SOPInstanceUID") or frame.path
+        # Some anonymisers give every file the same UID.
+        copies[uid, frame.instance, frame.position_mm].append(frame)
+    kept = []
+    for same in copies.values():
+        kinds = {(weighting_of(f), f.echo_ms, f.moment) for f in same} if len(same) > 1 else ()
+        largest = max(same, key=lambda frame: frame.path.stat().st_size) if kinds else None
+        kept += [largest] if largest and len(kinds) == 1 else same
+    return kept
+
+
+def _numbered_uniquely(found: Sequence[DicomSeries]) -> list[DicomSeries]:
+    def order(series: DicomSeries) -> tuple[int, float, str]:
+        first = series.stack[0]
+        return int(series.number), first.start_s or 0, str(first.value("SeriesInstanceUID"))
+
+    uses = Counter(series.number for series in found)
+    seen: Counter[str] = Counter()
+    numbered = []
+    for series in sorted(found, key=order):
+        seen[series.number] += 1
+        suffixed = f"{series.number}.{seen[series.number]}"
+        numbered.append(replace(series, number=suffixed) if uses[series.number] > 1 else series)
+    return numbered

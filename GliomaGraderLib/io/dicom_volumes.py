@@ -1,127 +1,129 @@
-"""The voxels of a DICOM series, through dcm2niix."""
+"""A DICOM series as volumes."""
 
-import re
-import shutil
-import subprocess
-import tempfile
-from collections import Counter
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
 
-import dcm2niix
 import numpy as np
-import pydicom
+import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import Array, Grid
+from GliomaGraderLib.core.geometry import Grid
 from GliomaGraderLib.core.sources import Volume
-from GliomaGraderLib.io.b_values import stated_b_values
-from GliomaGraderLib.io.dicom_index import DicomSeries, start_s
-from GliomaGraderLib.io.volumes import check_size, read_volume
+from GliomaGraderLib.io.dicom_files import quietly
+from GliomaGraderLib.io.dicom_frames import Frame
+from GliomaGraderLib.io.dicom_index import DicomSeries
+from GliomaGraderLib.io.dicom_slices import Slice, read_slices, sorted_volumes
+from GliomaGraderLib.io.dicom_stack import OTHER_TYPES
+from GliomaGraderLib.io.dwi_parts import SAME_ECHO_MS
+from GliomaGraderLib.io.volumes import check_size
 
-_PHILIPS_SCALE_SLOPE = 0x2005100E
-_SAME_PLANE_MM = 0.05  # positions are stored as rounded text
-_UNEVEN_GAP_RATIO = 1.3  # a missing slice doubles a gap; rounding does far less
+_LONG_ECHO_KINDS = ("t2", "flair")
+_LARGEST_MISPLACEMENT_VOXELS = 0.1  # rounding does less; a missing slice far more
+_LARGEST_SHIFT_PIXELS = 0.5  # the rounding of a position may be a good part of a small pixel
+_MOST_STRAY_SHARE = 0.5  # of the stack's frames; more are a second stack, not a localiser
 
 
-def read_series(series: DicomSeries, *, real_world_values: bool = False) -> Volume:
-    """Philips has two scalings: maps need the displayed one, other series the precise one."""
-    slices = sum(int(header.get("NumberOfFrames") or 1) for header in series.headers)
-    check_size(series.name, (series.tag("Columns"), series.tag("Rows"), 1, slices))
-    _check_complete(series)
-    with tempfile.TemporaryDirectory() as scratch:
-        volumes = [
-            replace(volume := read_volume(path), b_values=stated_b_values(path, volume))
-            for path in _convert(series, Path(scratch), real_world_values=real_world_values)
-        ]
-    if not all(Grid.of(v.frames[0]).matches(Grid.of(volumes[0].frames[0])) for v in volumes):
-        raise InputError(f"The slices of {series.name} do not form one volume.")
-    frames = [frame for volume in volumes for frame in volume.frames]
-    if "MOSAIC" in series.image_type and frames[0].GetDepth() == 1:
-        raise InputError(f"The slice count of the mosaic {series.name} has been removed.")
-    b_values = tuple(b for volume in volumes for b in volume.b_values or ())
+@quietly()
+def read_series(series: DicomSeries, kind: str) -> Volume:
+    volumes = series_slices(series, kind)
+    grid = stack_grid(volumes[0], series.name)
+    for volume in volumes[1:]:
+        _check_on(grid, volume, series.name)
+    states_b_values = any(volume[0].weighting.b_value is not None for volume in volumes)
     return Volume(
         series.name,
-        frames,
-        b_values=b_values if len(b_values) == len(frames) else None,
-        times_s=_frame_times_s(series, len(frames)),
+        [_image(volume, grid, displayed=kind == "adc") for volume in volumes],
+        b_values=tuple(volume[0].b_value for volume in volumes) if states_b_values else None,
+        times_s=_times_s([volume[0].frame for volume in volumes]),
         acquisition=series.acquisition,
+        notes=tuple(_notes(series, volumes[0][0].frame)),
     )
 
 
-def slice_positions_mm(series: DicomSeries) -> Array | None:
-    """Each file's distance along the slice normal; None unless there is one slice a file."""
-    headers = series.headers
-    if series.image_type & {"MOSAIC", "VFRAME"} or not all(
-        h.get("ImagePositionPatient") and h.get("ImageOrientationPatient") for h in headers
-    ):
-        return None
-    normal = np.cross(*np.reshape(headers[0].ImageOrientationPatient, (2, 3)))
-    distances = np.array([header.ImagePositionPatient for header in headers], float) @ normal
-    ordered = np.sort(distances)
-    planes = ordered[np.diff(ordered, prepend=-np.inf) > _SAME_PLANE_MM]
-    return planes[np.searchsorted(planes, distances, side="right") - 1]
+def series_slices(series: DicomSeries, kind: str) -> list[list[Slice]]:
+    """The slices of each volume, when the series is read as this kind."""
+    check_size(series.name, (*series.stack[0].shape[::-1], 1, len(series.stack)))
+    if any(not min(frame.shape) for frame in series.frames):
+        raise InputError(f"A file of {series.name} is truncated: it holds no image.")
+    if series.tag("SamplesPerPixel", 1) != 1:
+        raise InputError(f"{series.name} holds colour pictures, not MR magnitude images.")
+    others = [f for f in series.frames if not f.types & (OTHER_TYPES | {"ADC"})]
+    if len(set(others) - set(series.stack)) > _MOST_STRAY_SHARE * len(series.stack):
+        raise InputError(f"The slices of {series.name} differ in size or direction.")
+    frames = _without_derived_trace(series, _of_one_echo(series, kind))
+    return sorted_volumes(read_slices(series, frames), series.name, dynamic=kind == "dynamic")
 
 
-def _check_complete(series: DicomSeries) -> None:
-    if (positions := slice_positions_mm(series)) is None:
-        return
-    gaps = np.diff(np.unique(positions))
-    if len(set(Counter(positions).values())) > 1 or (
-        gaps.size and gaps.max() > _UNEVEN_GAP_RATIO * gaps.min()
-    ):
-        raise InputError(f"Slices are missing from {series.name}, or are unevenly spaced.")
+def stack_grid(volume: Sequence[Slice], name: str) -> Grid:
+    """Through the first and the last slice. It is sheared if they are not above each other."""
+    first = volume[0].grid
+    steps_mm = first.steps_mm
+    if len(volume) > 1:
+        span_mm = np.subtract(volume[-1].grid.origin_mm, first.origin_mm)
+        steps_mm[:, 2] = span_mm / (len(volume) - 1)
+    grid = Grid.of_steps((*first.size[:2], len(volume)), steps_mm, first.origin_mm)
+    _check_on(grid, volume, name)
+    return grid
 
 
-def _convert(series: DicomSeries, scratch: Path, *, real_world_values: bool) -> list[Path]:
-    # Copies under plain names: dcm2niix takes a folder, and only ASCII paths on Windows.
-    (scratch / "in").mkdir()
-    for number, path in enumerate(series.files):
-        shutil.copyfile(path, copy := scratch / "in" / f"{number}.dcm")
-        if real_world_values and "PHILIPS" in str(series.tag("Manufacturer")).upper():
-            _remove_scale_slope(copy)
-    options = "-g i -b n -z n -m y -p y -f v%s -o . in"
-    log = subprocess.run(
-        [dcm2niix.bin, *options.split()],
-        cwd=scratch,
-        capture_output=True,
-        encoding="ascii",
-        errors="replace",
-        check=False,
-    )
-    said = log.stdout + log.stderr
-    if re.search("Missing images|Interslice distance varies", said):
-        raise InputError(f"Slices are missing from {series.name}, or are unevenly spaced.")
-    # "_ADC" is no map: it is the same series with Philips' derived trace volume left in.
-    written = [p for p in sorted(scratch.glob("*.nii")) if not re.search("_ADC|_ph|_Tilt", p.name)]
-    converted = sum(map(int, re.findall(r"Convert (\d+) DICOM", said)))
-    if log.returncode or not written or converted < len(series.files):
-        raise InputError(f"A file of {series.name} is truncated or cannot be decoded.")
-    return written
+def _check_on(grid: Grid, volume: Sequence[Slice], name: str) -> None:
+    indices = grid.indices_kji([each.grid.origin_mm for each in volume])
+    indices[:, 0] -= np.arange(len(volume))
+    if np.abs(indices[:, 0]).max() > _LARGEST_MISPLACEMENT_VOXELS:
+        raise InputError(f"Slices are missing from {name}, or are unevenly spaced.")
+    if np.abs(indices[:, 1:]).max() > _LARGEST_SHIFT_PIXELS:
+        raise InputError(f"The slices of {name} are shifted against each other.")
 
 
-def _remove_scale_slope(path: Path) -> None:
-    """This leaves displayed values. dcm2niix's own switch for them ignores slopes that vary."""
+def _of_one_echo(series: DicomSeries, kind: str) -> list[Frame]:
+    """The most T2-weighted echo for a T2 or FLAIR, and the least for any other."""
+    if len({frame.position_mm for frame in series.stack}) == len(series.stack):
+        return series.stack
+    echoes_ms = [frame.echo_ms or 0 for frame in series.stack]
+    wanted_ms = max(echoes_ms) if kind in _LONG_ECHO_KINDS else min(echoes_ms)
+    kept = [f for f in series.stack if abs((f.echo_ms or 0) - wanted_ms) < SAME_ECHO_MS]
+    if _b_values(series, kept) != _b_values(series, series.stack):
+        raise InputError(
+            f"The b-values of {series.name} have different echo times, which falsifies ADC."
+        )
+    return kept
 
-    def remove(parent: pydicom.Dataset, element: pydicom.DataElement) -> None:
-        if element.tag == _PHILIPS_SCALE_SLOPE:
-            del parent[element.tag]
 
-    dataset = pydicom.dcmread(path)
-    dataset.walk(remove)
-    dataset.save_as(path)
+def _b_values(series: DicomSeries, frames: Sequence[Frame]) -> set[float]:
+    return {round(series.weightings[frame].b_value or 0, -1) for frame in frames}
 
 
-def _frame_times_s(series: DicomSeries, frames: int) -> tuple[float, ...] | None:
-    positions = slice_positions_mm(series)
-    one_per_frame = [
-        header
-        for number, header in enumerate(series.headers)
-        if positions is None or positions[number] == positions[0]
+def _without_derived_trace(series: DicomSeries, frames: list[Frame]) -> list[Frame]:
+    """A trace that the scanner made from the directions would count them twice."""
+    weightings = series.weightings
+    directional = {each.b_value for each in weightings.values() if each.is_directional}
+    return [
+        frame
+        for frame in frames
+        if not (weightings[frame].is_trace and weightings[frame].b_value in directional)
     ]
-    starts = {start_s(header) or 0.0 for header in one_per_frame}
-    triggers = {float(header.get("TriggerTime") or 0) / 1000 for header in one_per_frame}
-    for times in (starts, triggers):
-        if len(times) == frames > 1:
-            return tuple(time - min(times) for time in sorted(times))
+
+
+def _image(volume: Sequence[Slice], grid: Grid, *, displayed: bool) -> sitk.Image:
+    values = np.stack([each.values for each in volume])
+    scalings = np.array([each.frame.scaling(displayed=displayed) for each in volume], np.float32)
+    if (scalings != (1, 0)).any():
+        slopes, intercepts = scalings.T[..., None, None]
+        values = values.astype(np.float32) * slopes + intercepts
+    return grid.image(values)
+
+
+def _times_s(frames: Sequence[Frame]) -> tuple[float, ...] | None:
+    for stated in ([f.start_s for f in frames], [f.offset_s for f in frames]):
+        times_s = [time_s or 0.0 for time_s in stated]
+        if len(frames) > 1 and (np.diff(times_s) > 0).all():
+            return tuple(round(time_s - times_s[0], 3) for time_s in times_s)
     return None
+
+
+def _notes(series: DicomSeries, used: Frame) -> list[str]:
+    notes = []
+    if strays := len(series.frames) - len(series.stack):
+        notes.append(f"{strays} image(s) of another kind in series {series.number} were left out.")
+    if np.ptp([frame.echo_ms or 0 for frame in series.stack]) >= SAME_ECHO_MS:
+        notes.append(f"Of series {series.number}, the echo at {used.echo_ms or 0:g} ms was used.")
+    return notes

@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import straightened
+from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.sources import DicomFiles, Source, Volume
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES
-from GliomaGraderLib.io import series_names
 from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
-from GliomaGraderLib.io.paths import visible_files
+from GliomaGraderLib.io.dwi_parts import joined_dwi
+from GliomaGraderLib.io.file_kinds import file_candidates, overlay_planes
+from GliomaGraderLib.io.paths import split_selector, visible_files
 from GliomaGraderLib.io.result_folder import is_output
-from GliomaGraderLib.io.series_names import Candidate
-from GliomaGraderLib.io.volumes import check_size, read_volume, split_frames, stem_of, suffix_of
+from GliomaGraderLib.io.series_names import Candidate, propose
+from GliomaGraderLib.io.series_words import b_from_name
+from GliomaGraderLib.io.volumes import (
+    check_one_patient,
+    check_size,
+    read_volume,
+    split_frames,
+    stem_of,
+    suffix_of,
+)
 
 if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries
@@ -27,153 +37,138 @@ if TYPE_CHECKING:
 Found: TypeAlias = "Path | DicomSeries"
 
 _NOT_DICOM = (".json", ".bval", ".bvec", ".txt", ".csv", ".html", ".md", ".raw")
-_SHORTEST_DYNAMIC_SERIES = 4  # frames; two or three are echoes or repeats
-_FEWEST_STRUCTURAL_SLICES = 8  # fewer are a localiser or a scout
+_CONVERT_RTSTRUCT = (
+    "convert it to a label map or a DICOM SEG, for example by loading it with Slicer's SlicerRT "
+    "extension and saving it as .seg.nrrd"
+)
 
 
-def find_candidates(folder: Path | DicomFiles) -> list[Candidate[Found]]:
+@dataclass(frozen=True)
+class Survey:
+    """What a folder holds, before any voxel is read."""
+
+    candidates: list[Candidate[Any]]
+    warnings: list[str]
+
+
+def survey(folder: Path | DicomFiles) -> Survey:
     if isinstance(folder, DicomFiles):
-        return [_dicom_candidate(series) for series in dicom_series(folder.files, folder.name)]
+        return _dicom_survey(folder.files, folder.name)
     if not folder.is_dir():
         raise InputError(f"The study folder {folder} does not exist or is not a folder.")
     files = [path for path in visible_files(folder) if not is_output(path)]
     images = [path for path in files if suffix_of(path)]
-    # A shared beginning is the patient's label, which may hold words such as "C" or "post".
-    shared = os.path.commonprefix([path.name for path in images])  # noqa: RUF071
-    label = re.sub(r"[^\W_]*$", "", shared)
-    label = "" if series_names.kind_from_name(label) in SERIES_TITLES else label
-    return [
-        *(_file_candidate(path, label, folder) for path in images),
-        *(_dicom_candidate(series) for series in dicom_series(files, str(folder))),
-    ]
+    overlays = overlay_planes(images)
+    dicom = _dicom_survey(files, str(folder))
+    note = "Files ending in _ROI and a number are dcm2niix's overlays, and were not used as a mask."
+    return Survey(
+        file_candidates([path for path in images if path not in overlays], folder)
+        + dicom.candidates,
+        dicom.warnings + [note] * bool(overlays),
+    )
+
+
+def find_candidates(folder: Path | DicomFiles) -> list[Candidate[Found]]:
+    return survey(folder).candidates
 
 
 def dicom_series(files: Sequence[Path], where: str) -> list[DicomSeries]:
-    possible = [path for path in files if not suffix_of(path) and path.suffix not in _NOT_DICOM]
-    if not possible:
-        return []
-    # pydicom is slow to import, and NIfTI studies never need it.
-    from GliomaGraderLib.io.dicom_index import index_series
-
-    return index_series(possible, where)
+    return [candidate.source for candidate in _dicom_survey(files, where).candidates]
 
 
 def read_source(source: Source | DicomSeries, kind: str) -> Volume:
     """A file, a folder with one fitting DICOM series, an image in memory, or a found series."""
     if isinstance(source, Volume):
         return source
-    if isinstance(source, sitk.Image):
-        name = f"the {SERIES_TITLES.get(kind, kind)} image"
-        check_size(name, source.GetSize(), source.GetNumberOfComponentsPerPixel())
-        return Volume(name, split_frames(source))
-    if hasattr(source, "headers"):
-        from GliomaGraderLib.io.dicom_volumes import read_series
-
-        return read_series(source, real_world_values=kind == "adc")  # type: ignore[arg-type]
-    path = Path(source)
-    if is_dicom_path(path):
-        return read_source(only_series(path, kind), kind)
-    volume = read_volume(path)
-    b_values = stated_b_values(path, volume) if kind == "dwi" else None
-    return replace(volume, b_values=b_values, times_s=frame_labels(volume.header)[1])
+    if isinstance(source, str | os.PathLike) and is_dicom_path(Path(source)):
+        parts = [read_source(series, kind) for series in named_series(Path(source), kind)]
+        return joined_dwi(parts) if kind == "dwi" else parts[0]
+    volume = _read(source, kind)
+    frames = [straightened(frame, nearest=kind == "mask") for frame in volume.frames]
+    return replace(volume, frames=frames)
 
 
 def is_dicom_path(path: Path) -> bool:
-    return not suffix_of(path) and split_series_number(path)[0].exists()
+    plain = split_selector(path)[0]
+    return plain.is_dir() or (not suffix_of(plain) and plain.exists())
 
 
-def split_series_number(path: Path) -> tuple[Path, str | None]:
-    """`export#7` means series 7 of the folder `export`."""
-    numbered = re.fullmatch(r"(.*)#(\d+)", str(path), re.DOTALL)
-    return (Path(numbered[1]), numbered[2]) if numbered and not path.exists() else (path, None)
-
-
-def only_series(path: Path, kind: str) -> DicomSeries:
-    path, number = split_series_number(path)
-    found = dicom_series(visible_files(path) if path.is_dir() else [path], str(path))
-    if number and not (found := [s for s in found if s.tag("SeriesNumber") == int(number)]):
+def named_series(path: Path, kind: str) -> list[DicomSeries]:
+    """The one series that the path names, or the parts of a DWI that has one for each b-value."""
+    path, number = split_selector(path)
+    dicom = _dicom_survey(visible_files(path) if path.is_dir() else [path], str(path))
+    found = dicom.candidates
+    if number and not (found := [c for c in found if number in _selectors(c.source)]):
         raise InputError(f"{path} holds no series {number}.")
     if not found:
-        cause = "holds no DICOM images" if path.is_dir() else "is not NIfTI, NRRD, MHA or DICOM"
-        raise InputError(f"{path} {cause}.")
-    if len(found) == 1:
-        return found[0]
-    fitting = series_names.propose(map(_dicom_candidate, found)).chosen.get(kind, [])
-    if len(fitting) != 1:
-        title = SERIES_TITLES.get(kind, kind)
-        raise InputError(
-            f"{path} holds {len(found)} series, so choose the {title} with {path}#NUMBER."
-        )
-    return fitting[0].source  # type: ignore[return-value]
-
-
-def _file_candidate(path: Path, label: str, folder: Path) -> Candidate[Found]:
-    stem = stem_of(path).removeprefix(label)
-    candidate: Candidate[Found] = series_names.candidate_from_name(path, stem)
-    kind = candidate.kind
-    if suffix_of(path) == ".seg.nrrd":
-        kind = "mask"
-    elif (
-        kind is None
-        and path.parent != folder
-        and series_names.says(stem_of(path), "image|volume|data")
-    ):
-        kind = series_names.kind_from_name(path.parent.name)
-    return replace(candidate, kind=kind, name=path.name, evidence="the file's name")
-
-
-def _dicom_candidate(series: DicomSeries) -> Candidate[Found]:
-    text = str(series.tag("SeriesDescription") or series.tag("ProtocolName"))
-    named: Candidate[Found] = series_names.candidate_from_name(series, text)
-    number = series.tag("SeriesNumber", "without a number")
-    kind, cue = _dicom_kind(series, text, named)
-    return replace(
-        named,
-        name=f"{number}: {text}",
-        kind=kind,
-        dicom_number=str(number),
-        evidence=f"DICOM series {number}, by {cue}",
-        derived=named.derived or "DERIVED" in series.image_type,
-        start_s=series.acquisition.start_s,
+        raise InputError(f"{path} {_why_no_images(path, dicom)}.")
+    if len(found) == 1 and not found[0].source.is_structure_set:
+        return [found[0].source]
+    if fitting := propose(found).chosen.get(kind):
+        return [candidate.source for candidate in fitting]
+    if any(each.source.is_structure_set for each in found) and (kind == "mask" or not found[1:]):
+        raise InputError(f"{path} is an RTSTRUCT, which is not read: {_CONVERT_RTSTRUCT}.")
+    numbers = ", ".join(each.source.number for each in found)
+    raise InputError(
+        f"{path} holds {len(found)} series ({numbers}), so choose the "
+        f"{SERIES_TITLES.get(kind, kind)} with {path}#NUMBER."
     )
 
 
-def _dicom_kind(series: DicomSeries, text: str, named: Candidate[Found]) -> tuple[str | None, str]:
-    from GliomaGraderLib.io.dicom_volumes import slice_positions_mm
+def _selectors(series: DicomSeries) -> tuple[str, str]:
+    return series.number, series.number.partition(".")[0]
 
-    if series.is_segmentation:
-        return "mask", "its class"
-    if (
-        series.tag("Modality") != "MR"
-        or series.image_type
-        & {"LOCALIZER", "SCREEN SAVE", "P", "PHASE", "FA", "EADC", "EXP", "SUB"}
-        or series.tag("SamplesPerPixel", 1) != 1
-        or series_names.names_another_kind(text)
-    ):
-        return None, "its type"
-    if "ADC" in series.image_type or named.kind == "adc":
-        return "adc", "its image type or description"
-    if series.diffusion_weighted or named.kind == "dwi":
-        return "dwi", "its b-value or description"
-    echo_ms = series.tag("EchoTime") or series.tag("EffectiveEchoTime")
-    inversion_ms = series.tag("InversionTime") or series.tag("InversionTimes")
-    timed = series_names.kind_from_timing(series.tag("RepetitionTime"), echo_ms, inversion_ms)
-    kind = named.kind or timed
-    if kind == "t2" and timed == "flair":
-        return "flair", "its timing"
-    if kind == "flair" and timed == "t1":
-        kind = "t1"
-    positions = slice_positions_mm(series)
-    if positions is not None and len(planes := set(positions)) > 1:
-        if kind in ("t1", "t1c") and len(positions) >= _SHORTEST_DYNAMIC_SERIES * len(planes):
-            return "dynamic", "its repeated frames"
-        if len(planes) < _FEWEST_STRUCTURAL_SLICES:
-            return None, "its few slices"
-    agent = str(series.tag("ContrastBolusAgent")).strip().casefold() not in ("", "no", "none")
-    if (
-        kind == "t1"
-        and (agent or series_names.names_contrast(text))
-        and not named.said_pre_contrast
-    ):
-        return "t1c", "its contrast agent"
-    return kind, "its description" if named.kind else "its timing"
+
+def _why_no_images(path: Path, dicom: Survey) -> str:
+    if dicom.warnings:
+        return "is truncated or damaged DICOM"
+    return "holds no DICOM images" if path.is_dir() else "is not NIfTI, NRRD, MHA or DICOM"
+
+
+def _read(source: Any, kind: str) -> Volume:
+    name = f"the {SERIES_TITLES.get(kind, kind)} image"
+    if isinstance(source, sitk.Image):
+        check_size(name, source.GetSize())
+        return Volume(name, split_frames(source, name))
+    if isinstance(source, str | os.PathLike):
+        path, transform = split_selector(Path(source))
+        volume = read_volume(path, transform)
+        b_values = stated_b_values(path, volume) if kind == "dwi" else None
+        volume = replace(volume, b_values=b_values, times_s=frame_labels(volume.header)[1])
+        return _with_named_b_value(volume, stem_of(path))
+    from GliomaGraderLib.io.dicom_index import DicomSeries
+    from GliomaGraderLib.io.dicom_volumes import read_series
+
+    if not isinstance(source, DicomSeries):
+        raise InputError(
+            f"Give {name} as a path or a SimpleITK.Image, not as {type(source).__name__}."
+        )
+    return _with_named_b_value(read_series(source, kind), source.description)
+
+
+def _with_named_b_value(volume: Volume, name: str) -> Volume:
+    if volume.b_values or len(volume.frames) > 1 or (b_value := b_from_name(name)) is None:
+        return volume
+    return replace(volume, b_values=(b_value,), b_values_source=ValueSource.FILE_NAMES)
+
+
+def _dicom_survey(files: Sequence[Path], where: str) -> Survey:
+    possible = [path for path in files if not suffix_of(path) and path.suffix not in _NOT_DICOM]
+    if not possible:
+        return Survey([], [])
+    # pydicom is slow to import, and NIfTI studies never need it.
+    from GliomaGraderLib.io.dicom_index import index_series
+    from GliomaGraderLib.io.dicom_kinds import dicom_candidates
+
+    index = index_series(possible, where)
+    candidates = dicom_candidates(index.series)
+    check_one_patient([each.source.acquisition for each in candidates if each.kind], where)
+    warnings = []
+    if index.damaged:
+        warnings.append(f"{len(index.damaged)} DICOM file(s) are damaged, and were left out.")
+    if any(series.is_structure_set for series in index.series):
+        warnings.append(f"The folder's RTSTRUCT was not read. To use it, {_CONVERT_RTSTRUCT}.")
+    return Survey(candidates, warnings)
+
+
+split_series_number = split_selector

@@ -19,15 +19,32 @@ SCHEMES: dict[str, dict[int, Role]] = {
 _ENHANCES = r"(enhanc|anreicher|aufnehm|rehauss|realc|realz|captan|contrast|kontrast)"
 _WITHOUT = r"(non|no|not|un|without|pre|nicht|ohne|kein\w*|sans|sin|sem|nao|senza)"
 # In order: the first that matches decides. English, German, French, Spanish, Italian, Portuguese.
+# Never tumour, whatever else the name says: "enhancing vessel", "tumour bed", "non-tumour".
+_NOT_TUMOUR = (
+    r"hot ?spot|cavity|resect|vessel|biops|\b(bed|[cp]tv|oar|prv)\b|artefa|artifa"
+    r"|\b(non|no|not|kein\w*) ?(tumo|lesion)|background|hintergrund|plexus|arachnoid|pineal"
+    r"|\b(veins?|arter\w+|sinus\w*|dura|falx)\b|gefa|pituitar|hypophys|infar[ck]t|stroke"
+    r"|^whole (brain|head)|^brain mask"
+)
+# Not tumour unless the name says so too, as in "brainstem glioma".
+_ANATOMY = (
+    r"brain|hirn|cerve|cerebr|cerebel|encefal|ventri[ck]|\bcsf\b|liquor|skull|schadel|crane"
+    r"|cranio|\b(bone|knochen|skin|scalp|head|body|external|air|fat|gm|wm|eyes?|lens)\b|orbit"
+    r"|gr[ae]y matter|cort[ei]|hemisph|lobe|thalam|caudat|putamen|pallid|hippocamp|amygdal"
+    r"|nucle|callos|\bpons|tract|nerv|optic|chiasm|cochle|spinal|h[ae]+mor|h[ae]+mato|blood"
+    r"|calcif|scar|healthy"
+)
 _NAMES = (
     (Role.REFERENCE, r"nawm|white matter|referen|contralat|\bnormal"),
-    (Role.OTHER, r"hot ?spot|cavity|resect|ventric|vessel|biops|brain$|^brain mask"),
+    (Role.OTHER, _NOT_TUMOUR),
     (Role.OEDEMA, r"edem|odem|flair|peritum|^(ed|snfh)$"),
     (_CORE, rf"\b{_WITHOUT} ?((km|gd|prise de) ?)?{_ENHANCES}"),
     (_CORE, r"ne[ck]ro|[cz]yst|^(ncr|net|netc|ncr net)$"),
     (Role.ENHANCING, rf"{_ENHANCES}|^(et|ce|cet)$"),
-    (_CORE, r"core|kern\b|^tc$"),
-    (Role.TUMOUR, r"tumo|tumeur|glio|lesion|lasion|neoplas|^(wt|whole|gtv|roi|mass|gbm)\b"),
+    (_CORE, r"\bcore|tumou?r ?(core|kern)|^(kern|tc)$"),
+    (Role.TUMOUR, r"tumo|tumeur|glio|lesion|lasion|neoplas|astrocyt|\b(gtv|mass|gbm)\b"),
+    (Role.OTHER, _ANATOMY),
+    (Role.TUMOUR, r"^(wt|whole|roi)\b"),
 )
 
 

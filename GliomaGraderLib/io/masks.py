@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from GliomaGraderLib.core.vocabulary import (
     AUTOMATIC_TAG,
     COLOURS,
     COMPLETE_TAG,
+    CORRECTED_TAG,
     FOUND_TAG,
     GUESSED_TAG,
     LABELS,
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries
 
 MAX_LABELS = 32  # an image with more values is a scan or a probability map
+_LARGEST_TUMOUR_ML = 600  # no tumour reaches it, and no brain is as small
+_LEAST_SHARE_HELD = 0.5  # of the named parts, by a segment that is their outline
 _OUR_SCHEME = "brats2023"
 
 
@@ -44,13 +46,13 @@ def read_drawing(source: Source | Drawing | DicomSeries, labels: str | None = No
     if isinstance(source, Drawing):
         return source.tight()
     if isinstance(source, str | Path) and discovery.is_dicom_path(Path(source)):
-        source = discovery.only_series(Path(source), "mask")
+        (source,) = discovery.named_series(Path(source), "mask")
     if getattr(source, "is_segmentation", False):
         from GliomaGraderLib.io.dicom_seg import read_dicom_seg
 
         return named_drawing(*read_dicom_seg(source), labels)  # type: ignore[arg-type]
     volume = discovery.read_source(source, "mask")
-    if isinstance(source, str | os.PathLike) and _is_edited_output(Path(source)):
+    if volume.path and _is_edited_output(volume.path):
         # An editor that drops the header leaves our label values.
         drawing = _volume_drawing(
             volume, labels or (None if _has_segments(volume) else _OUR_SCHEME)
@@ -70,8 +72,11 @@ def _has_segments(volume: Volume) -> bool:
 
 def _volume_drawing(volume: Volume, labels: str | None) -> Drawing:
     if _has_segments(volume):
-        return named_drawing(volume.name, Grid.of(volume.frames[0]), _segments(volume), labels)
-    return _label_map_drawing(volume, labels)
+        drawing = named_drawing(volume.name, Grid.of(volume.frames[0]), _segments(volume), labels)
+    else:
+        drawing = _label_map_drawing(volume, labels)
+    warnings = (*drawing.warnings, *volume.warnings("mask"))
+    return replace(drawing, transform=volume.transform, warnings=warnings)
 
 
 def named_drawing(
@@ -83,7 +88,7 @@ def named_drawing(
         if len({segment.value for segment in drawn}) < len(drawn):
             raise InputError(f"The layers of {name} share label values, so labels cannot apply.")
         return _schemed(name, grid, drawn, labels)
-    roles = segment_roles([(segment.name, segment.tags) for segment in drawn])
+    roles = segment_roles(drawn)
     segments = [Segment(s.name, role, s.mask) for s, role in zip(drawn, roles, strict=True)]
     began_complete = any(COMPLETE_TAG in segment.tags for segment in drawn)
     # Erasing the enhancement that we found says that there is none.
@@ -102,18 +107,62 @@ def named_drawing(
         guessed=guessed,
         automatic=automatic,
         reviewed=accepted or (bool(as_made) and not automatic),
+        warnings=() if accepted else _doubts(drawn),
     ).tight()
 
 
-def segment_roles(segments: Sequence[tuple[str, Mapping[str, str]]]) -> list[Role]:
-    """For (name, tags) pairs. Unknown names outline the tumour if nothing else does."""
+def is_anatomy(source: Volume | DicomSeries) -> bool:
+    """Whether a mask that was merely found outlines the brain or organs, and no tumour."""
+    if not isinstance(source, Volume):
+        from GliomaGraderLib.io.dicom_seg import segment_names
+
+        return set(map(role_from_segment_name, segment_names(source))) == {Role.OTHER}
+    if _has_segments(source):
+        names = [
+            text for key, text in source.header.items() if re.fullmatch(r"Segment\d+_Name", key)
+        ]
+        is_tagged = any(ROLE_TAG in text for text in source.header.values())
+        return not is_tagged and set(map(role_from_segment_name, names)) == {Role.OTHER}
+    image = source.frames[0]
+    return int(np.count_nonzero(voxels(image) > 0)) * Grid.of(image).voxel_ml > _LARGEST_TUMOUR_ML
+
+
+def segment_roles(stored: Sequence[StoredSegment]) -> list[Role]:
+    """An unknown name outlines the tumour if nothing else does, or if it holds what does."""
     known = [
-        Role(tags[ROLE_TAG]) if tags.get(ROLE_TAG) in list(Role) else role_from_segment_name(name)
-        for name, tags in segments
+        Role(each.tags[ROLE_TAG])
+        if each.tags.get(ROLE_TAG) in list(Role)
+        else role_from_segment_name(each.name)
+        for each in stored
     ]
-    own = [role for role, (_, tags) in zip(known, segments, strict=True) if FOUND_TAG not in tags]
-    outlined = any(role in TUMOUR_ROLES and role != Role.OEDEMA for role in own)
-    return [role or (Role.OTHER if outlined else Role.TUMOUR) for role in known]
+    if all(known):
+        return list(filter(None, known))
+    masses = [
+        each.mask
+        for each, role in zip(stored, known, strict=True)
+        if role in TUMOUR_ROLES and role != Role.OEDEMA and FOUND_TAG not in each.tags
+    ]
+    named = np.logical_or.reduce([np.zeros_like(stored[0].mask), *masses])
+    return [
+        role or (Role.TUMOUR if _outlines(each.mask, named) else Role.OTHER)
+        for each, role in zip(stored, known, strict=True)
+    ]
+
+
+def _outlines(mask: Mask, parts: Mask) -> bool:
+    size = np.count_nonzero(parts)
+    holds_them = np.count_nonzero(mask & parts) >= _LEAST_SHARE_HELD * size
+    return bool(size == 0 or (holds_them and np.count_nonzero(mask) > size))
+
+
+def _doubts(drawn: Sequence[StoredSegment]) -> tuple[str, ...]:
+    """What we did to a drawing stays to be checked, however often it is graded."""
+    doubts = {
+        FOUND_TAG: "Part of the outline was found automatically.",
+        CORRECTED_TAG: "The roles of the outline's parts were corrected from the images.",
+    }
+    tags = {tag for segment in drawn for tag in segment.tags}
+    return tuple(f"{doubt} Please check." for tag, doubt in doubts.items() if tag in tags)
 
 
 def segment_tags(

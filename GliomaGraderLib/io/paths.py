@@ -1,16 +1,16 @@
-"""Writing so that a failure destroys nothing, and naming files so that ITK can open them."""
+"""Naming files, and writing them so that a failure destroys nothing."""
 
 import contextlib
 import os
+import re
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.io.itk_names import itk_name as itk_name
 
-ITK_NEEDS_ASCII = os.name == "nt"
 _SCRATCH_PREFIX = ".partial-"
 
 
@@ -20,6 +20,12 @@ def visible_files(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
     )
+
+
+def split_selector(path: Path) -> tuple[Path, str | None]:
+    """`export#7` is series 7 of the folder `export`, and `t1.nii#qform` one of its transforms."""
+    selected = re.fullmatch(r"(.*)#(\d+(?:\.\d+)?|[qs]form)", str(path), re.DOTALL)
+    return (Path(selected[1]), selected[2]) if selected and not path.exists() else (path, None)
 
 
 def names_file(source: object, path: Path) -> bool:
@@ -53,22 +59,6 @@ def staged(folder: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with staged(path.parent) as scratch:
         (scratch / path.name).write_text(text, encoding="utf-8", newline="")
-
-
-@contextlib.contextmanager
-def itk_name(path: Path) -> Iterator[str]:
-    """A name for reading or writing `path`. On Windows, ITK's C libraries take ASCII only."""
-    if not ITK_NEEDS_ASCII or str(path).isascii():
-        yield str(path)
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "image" + "".join(filter(str.isascii, path.suffixes[-2:])))
-        if reading := path.exists():
-            shutil.copyfile(path, copy)
-        with contextlib.chdir(scratch):
-            yield copy.name
-        if not reading:
-            shutil.move(copy, path)
 
 
 @contextlib.contextmanager

@@ -1,30 +1,24 @@
-"""Which series a name or a set of DICOM tags suggests, and which of many is which."""
+"""Which of a study's candidates is each series, as far as names and tags can say."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
+
+from GliomaGraderLib.io.series_words import (
+    b_from_name,
+    kind_from_name,
+    names_a_copy,
+    names_nothing,
+    names_pre_contrast,
+    says,
+    shells,
+)
 
 T = TypeVar("T")
 
-_NOT_OURS = (
-    "locali[sz]er|loc|scout|aahead|survey|calibration|screensave|mip|swi|swan|t2star|hemo"
-    "|asl|cbf|cbv|dsc|perf|perfusion|tof|mra|fa|colfa|l[123]|eadc|exp|exponential|tensor|sub"
-    "|subtraction|phase|bold|fmri|fieldmap|brainmask|parenchyma|pd|enhancement"
-)
-_CONTRAST = r"c|ce|gd|gad|gado|gadolinium|km|post|postgd|postcontrast|contrast|mdc|cm|plus"
-_DERIVED = "bias|mpr|reformat|rfmt|n4|nd|derived|trace|tracew|aligned"
-# T2 weighting needs a long echo and repetition time, T1 weighting short ones or an inversion.
-_T2_ECHO_FROM_MS = 70
-_T2_REPETITION_FROM_MS = 2000
-_T1_ECHO_BELOW_MS = 30
-_T1_REPETITION_BELOW_MS = 1000
-_T1_INVERSION_MS = (300, 1500)  # a shorter one suppresses fat
-_FLAIR_INVERSION_MS = (1500, 3000)  # around where fluid gives no signal
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate(Generic[T]):
     """Something that may be a series of the study: a file, a DICOM series or a scene node."""
 
@@ -33,9 +27,16 @@ class Candidate(Generic[T]):
     kind: str | None  # a key of SERIES_TITLES, or "mask"
     evidence: str = "its name"
     derived: bool = False
+    corrected: bool = False  # a mask that a person has worked on
     start_s: float | None = None
     said_pre_contrast: bool = False
+    said_post_contrast: bool = False
     dicom_number: str | None = None  # None unless it is a DICOM series
+    b_values: frozenset[float] = frozenset()  # of a DWI, as far as they are known unread
+    is_unknown: bool = False  # nothing says what it is, nor that it is something else
+
+    def taken_as(self, kind: str | None, evidence: str) -> "Candidate[T]":
+        return replace(self, kind=kind, evidence=evidence)
 
 
 @dataclass
@@ -44,109 +45,84 @@ class Proposal(Generic[T]):
     ambiguous: dict[str, list[Candidate[T]]] = field(default_factory=dict)
 
 
-def words(name: str) -> str:
-    """Lower-case words between single spaces, with T1 and T2 set apart from what they touch."""
-    text = re.sub(r"(?i)t2\s*\*", " t2star ", name.replace("+", " plus "))
-    text = re.sub(r"(?i)(pre|post)[\W_]?op|(?<![a-z])(sub|ses)-[a-z0-9]+", " ", text)
-    text = re.sub(
-        r"(?i)(?<![a-z0-9])(s|e|ax|sag|cor|3d|2d)?(t[12])(?!star|\d)(?:wi?)?", r" \2 ", text
-    )
-    return " " + " ".join(re.findall(r"[^\W_]+", text.casefold())) + " "
-
-
-def says(name: str, alternatives: str) -> bool:
-    return re.search(f" (?:{alternatives}) ", words(name)) is not None
-
-
-def names_another_kind(name: str) -> bool:
-    return says(name, _NOT_OURS) or (says(name, "gre") and not says(name, "t1"))
-
-
-def names_contrast(name: str) -> bool:
-    return says(name, _CONTRAST) and not _says_pre_contrast(name)
-
-
-def kind_from_name(name: str) -> str | None:
-    if says(name, "mask|seg|segm|segmentation|dseg|labels?|roi|tumou?rmask|glistrboost"):
-        return None if says(name, "brain|parenchyma|head|skull") else "mask"
-    if names_another_kind(name):
-        return None
-    if says(name, r"d?adc\w*|apparent diffusion"):
-        return "adc"
-    if says(name, r"dwi\w*|dti|diff|diffusion|tracew?|b ?\d{3,4}|b0"):
-        return "dwi"
-    if says(name, "dce|dyn|dynamic"):
-        return "dynamic"
-    if says(name, "t1|mprage|mp rage|f?spgr|bravo"):
-        return "t1c" if names_contrast(name) else "t1"
-    if says(name, r"\w*flair\w*|t2 f|dark ?fluid|tirm|da fl"):
-        return "flair"
-    return "t2" if says(name, "t2") else None
-
-
 def candidate_from_name(source: T, name: str) -> Candidate[T]:
+    kind = kind_from_name(name)
+    b_value = b_from_name(name)
     return Candidate(
         source,
         name,
-        kind_from_name(name),
-        derived=says(name, _DERIVED),
-        said_pre_contrast=_says_pre_contrast(name),
+        kind,
+        derived=names_a_copy(name),
+        said_pre_contrast=names_pre_contrast(name),
+        said_post_contrast=kind == "t1c",
+        corrected=kind == "mask" and says(name, r"manual\w*|corrected|edited"),
+        b_values=shells([b_value]) if kind == "dwi" and b_value is not None else frozenset(),
+        is_unknown=names_nothing(name),
     )
-
-
-def kind_from_timing(repetition_ms: Any, echo_ms: Any, inversion_ms: Any) -> str | None:
-    """From the values of DICOM tags, any of which may be empty."""
-    if not repetition_ms or not echo_ms:
-        return None
-    inversion = float(inversion_ms or 0)
-    if float(echo_ms) > _T2_ECHO_FROM_MS and float(repetition_ms) > _T2_REPETITION_FROM_MS:
-        if not inversion_ms:
-            return "t2"
-        return "flair" if _FLAIR_INVERSION_MS[0] <= inversion <= _FLAIR_INVERSION_MS[1] else None
-    prepared = _T1_INVERSION_MS[0] <= inversion < _T1_INVERSION_MS[1]
-    saturated = float(repetition_ms) < _T1_REPETITION_BELOW_MS
-    return "t1" if float(echo_ms) < _T1_ECHO_BELOW_MS and (saturated or prepared) else None
 
 
 def propose(candidates: Iterable[Candidate[T]]) -> Proposal[T]:
     """One candidate for each kind, or all of them where there is no reason to prefer one."""
-    by_kind: dict[str, list[Candidate[T]]] = defaultdict(list)
-    for candidate in candidates:
-        if candidate.kind:
-            by_kind[candidate.kind].append(candidate)
-    for kind, rivals in by_kind.items():
-        by_kind[kind] = [rival for rival in rivals if not rival.derived] or rivals
-    _tell_t1_pair_apart(by_kind)
     proposal: Proposal[T] = Proposal()
-    for kind, rivals in by_kind.items():
-        b_values = {b_from_name(rival.name) for rival in rivals} - {None}
-        one_b_each = kind == "dwi" and len(b_values) == len(rivals)
-        (proposal.chosen if len(rivals) == 1 or one_b_each else proposal.ambiguous)[kind] = rivals
+    for kind, rivals in by_kind(by_time(list(candidates))).items():
+        if tiers := by_preference(rivals):
+            best = tiers[0]
+            (proposal.ambiguous if best[1:] else proposal.chosen)[kind] = [
+                candidate for option in best for candidate in option
+            ]
     return proposal
 
 
-def b_from_name(name: str) -> float | None:
-    found = re.findall(r"(?<= )(?:dwi)?b ?(\d{1,4})(?= )", words(name))
-    return float(found[0]) if len(found) == 1 else None
+def by_kind(candidates: Iterable[Candidate[T]]) -> dict[str, list[Candidate[T]]]:
+    found: dict[str, list[Candidate[T]]] = defaultdict(list)
+    for candidate in candidates:
+        if candidate.kind:
+            found[candidate.kind].append(candidate)
+    return dict(found)
 
 
-def _says_pre_contrast(name: str) -> bool:
-    return says(
-        name, r"pre|pre(gd|contrast)|nativ|native|t1 n|(no|non|without|wo|ohne|sans|sin) \w+"
-    )
+def by_preference(rivals: list[Candidate[T]]) -> list[list[list[Candidate[T]]]]:
+    """Tiers of equally good options. An option is one candidate, or the parts of one DWI."""
+    if rivals[0].kind != "dwi":
+        return _tiers(rivals)
+    complete = [each for each in rivals if len(each.b_values) > 1]
+    singles = [each for each in rivals if len(each.b_values) == 1]
+    parts = [
+        _tiers([each for each in singles if each.b_values == b_values])[0]
+        for b_values in dict.fromkeys(each.b_values for each in singles)
+    ]
+    can_join = len(parts) > 1 and all(len(options) == 1 for options in parts)
+    joined = [[[options[0][0] for options in parts]]] if can_join else []
+    # Alone, an image that is only called B0 is a field map or a reference scan.
+    rest = [each for each in rivals if each not in complete and not _is_bare_b0(each)]
+    return [*_tiers(complete), *joined, *([] if can_join else _tiers(rest))]
 
 
-def _tell_t1_pair_apart(by_kind: dict[str, list[Candidate[T]]]) -> None:
+def _tiers(rivals: list[Candidate[T]]) -> list[list[list[Candidate[T]]]]:
+    def rank(each: Candidate[T]) -> tuple[bool, bool, bool]:
+        return not each.corrected, _is_bare_b0(each), each.derived
+
+    ranks = sorted({rank(each) for each in rivals})
+    return [[[each] for each in rivals if rank(each) == tier] for tier in ranks]
+
+
+def _is_bare_b0(candidate: Candidate[T]) -> bool:
+    return candidate.b_values == {0} and not says(candidate.name, r"dwi\w*|dti|diff\w*")
+
+
+def by_time(candidates: list[Candidate[T]]) -> list[Candidate[T]]:
     """Of two T1 series that nothing else tells apart, the later one follows the injection."""
-    for kind, other in (("t1", "t1c"), ("t1c", "t1")):
-        pair = by_kind.get(kind, [])
-        starts = {candidate.start_s for candidate in pair} - {None}
-        if len(pair) != 2 or len(starts) != 2 or other in by_kind:
-            continue
-        earlier, later = sorted(pair, key=lambda candidate: candidate.start_s or 0)
-        # Two that are both named as one kind are repeats, not a pair.
-        if later.said_pre_contrast or kind_from_name(earlier.name) == "t1c":
-            continue
-        by_kind["t1"] = [replace(earlier, evidence="the earlier of two T1 series")]
-        by_kind["t1c"] = [replace(later, evidence="the later of two T1 series")]
-        return
+    pool = [each for each in candidates if each.kind in ("t1", "t1c")]
+    pair = [each for each in pool if not each.derived] or pool
+    starts = {each.start_s for each in pair} - {None}
+    if len(pair) != 2 or len(starts) != 2 or len({each.kind for each in pool}) > 1:
+        return candidates
+    earlier, later = sorted(pair, key=lambda candidate: candidate.start_s or 0)
+    # Two that are both named as one kind are repeats, not a pair.
+    if later.said_pre_contrast or earlier.said_post_contrast:
+        return candidates
+    return [
+        *(each for each in candidates if each not in pool),
+        earlier.taken_as("t1", "the earlier of two T1 series"),
+        later.taken_as("t1c", "the later of two T1 series"),
+    ]

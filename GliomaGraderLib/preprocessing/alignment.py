@@ -22,6 +22,7 @@ from GliomaGraderLib.networks.brain import Brain, find_brain
 from GliomaGraderLib.preprocessing import adc_calibration
 from GliomaGraderLib.preprocessing.loading import load_study
 from GliomaGraderLib.preprocessing.registration import MIN_OVERLAP, Motion, Registration
+from GliomaGraderLib.preprocessing.series_looks import grid_around
 from GliomaGraderLib.preprocessing.study import Study, image_hash
 
 _NO_BRAIN_FROM = 0.5  # the classifier finds "no brain" likelier than all four series together
@@ -55,9 +56,7 @@ class AlignedStudy:
     @cached_property
     def working_grid(self) -> Grid:
         """Around the brain, as the tumour network needs it."""
-        points_mm = self.brain.points_mm()
-        corners_mm = np.stack([points_mm.min(axis=0) - 2, points_mm.max(axis=0) + 2])
-        return Grid.around(corners_mm, inputs.TUMOUR_SPACING_MM, multiple_of=inputs.SIZE_MULTIPLE)
+        return grid_around(self.brain)
 
     @cached_property
     def working_brain(self) -> Mask:
@@ -129,6 +128,11 @@ def _align(study: Study, images: Images, progress: Progress) -> AlignedStudy:
         moving = upright(series.anatomy or series.image)
         motion = registration.locate(moving, search=not images.no_registration)
         if motion.overlap < MIN_OVERLAP:
+            if series.dispensable:
+                aligned.left_out[name] = (
+                    f"The {SERIES_TITLES[name]} was left out: it does not overlap the other series."
+                )
+                continue
             raise InputError(f"{series.name} and {reference.name} do not overlap in patient space.")
         aligned.motions[name] = motion
         if not motion.converged:
@@ -156,10 +160,13 @@ def _calibrate_adc(aligned: AlignedStudy, unit: str | None) -> None:
         unit, source = "1e-6", ValueSource.FITTED
     else:
         source = ValueSource.GIVEN if unit else ValueSource.BRAIN_MEDIAN
-        _refuse_look_alike(aligned, values, shown & (values > 0))
-    if cause := adc_calibration.not_physical(
+    likeness = None if fitted else _look_alike(aligned, values, shown & (values > 0))
+    if likeness and not series.dispensable:
+        raise InputError(f"{series.name} {likeness}.")
+    unphysical = adc_calibration.not_physical(
         values[shown], fitted=fitted, unit_stated=unit is not None
-    ):
+    )
+    if cause := f"it {likeness}" if likeness else unphysical:
         if aligned.study.reference == "adc":
             raise InputError(f"{series.name} gives no ADC: {cause}.")
         aligned.left_out["adc"] = f"The ADC map was not used: {cause}."
@@ -171,9 +178,9 @@ def _calibrate_adc(aligned: AlignedStudy, unit: str | None) -> None:
     aligned.images["adc"] = sitk.Threshold(physical, adc_calibration.LOWEST_VALID, np.inf, 0)
 
 
-def _refuse_look_alike(aligned: AlignedStudy, values: Array, valid: Mask) -> None:
+def _look_alike(aligned: AlignedStudy, values: Array, valid: Mask) -> str | None:
     t1 = next((name for name in ("t1", "t1c") if name in aligned.images), None)
     if t1 and valid.any() and aligned.has_anatomy and not aligned.trust_series:
         anatomy = np.nan_to_num(aligned.sampled(t1, aligned.brain.grid), nan=np.inf)
-        if likeness := adc_calibration.look_alike(values[valid], anatomy[valid]):
-            raise InputError(f"{aligned.study.series['adc'].name} {likeness}.")
+        return adc_calibration.look_alike(values[valid], anatomy[valid])
+    return None

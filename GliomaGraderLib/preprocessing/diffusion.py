@@ -1,22 +1,18 @@
 """An ADC map from a DWI, in 10^-6 mm²/s."""
 
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample, voxels
-from GliomaGraderLib.core.provenance import ValueSource
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, voxels
 from GliomaGraderLib.core.sources import Source, Volume
 from GliomaGraderLib.io.discovery import read_source
-from GliomaGraderLib.io.series_names import b_from_name
-from GliomaGraderLib.io.volumes import stem_of
+from GliomaGraderLib.io.dwi_parts import joined_dwi
 from GliomaGraderLib.preprocessing.adc_calibration import LOWEST_VALID
-from GliomaGraderLib.preprocessing.study import Series, check_one_visit
+from GliomaGraderLib.preprocessing.study import Series
 
 _LARGEST_B_VALUE = 20_000  # s/mm²; more than any scanner gives, so a number of another kind
 _SMALLEST_B_RANGE = 100  # s/mm²; over less, the loss of signal drowns in noise
@@ -50,16 +46,16 @@ def adc_map(dwi: Source | Sequence[Source], b_values: Sequence[float] | None = N
         >>> adc = adc_map("study/dwi.nii.gz", b_values=[0, 500, 1000])
         >>> SimpleITK.WriteImage(adc, "adc.nrrd")
     """
-    return fitted_adc_series(dwi, b_values).image
+    return fitted_adc_series(read_dwi(dwi, b_values)).image
 
 
-def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
+def read_dwi(dwi: Any, typed: Sequence[float] | None) -> Volume:
     sources = list(dwi) if isinstance(dwi, list | tuple) else [dwi]
-    volumes = [read_source(source, "dwi") for source in sources]
-    check_one_visit(volumes)
-    name = " with ".join(dict.fromkeys(volume.name for volume in volumes))
-    frames = [frame for volume in volumes for frame in volume.frames]
-    b_values, b_values_source = _b_values(sources, volumes, typed)
+    return joined_dwi([read_source(source, "dwi") for source in sources], typed)
+
+
+def fitted_adc_series(volume: Volume) -> Series:
+    name, frames, b_values = volume.name, volume.frames, volume.b_values
     if len(frames) < 2:
         raise UnfittableError(name, "is a single volume, and ADC needs two or more b-values")
     if b_values is None:
@@ -71,19 +67,15 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
     if max(b_values) - min(b_values) < _SMALLEST_B_RANGE:
         cause = f"has a single b-value ({max(b_values):g}), and ADC needs two or more"
         raise UnfittableError(name, cause)
-    unweighted = frames[int(np.argmin(b_values))]
-    grid = Grid.of(unweighted)
-    if not all(Grid.of(frame).holds(grid.corners_mm().mean(axis=0)) for frame in frames):
-        raise InputError(f"The volumes of {name} do not overlap.")
-    on_grid = [f if Grid.of(f).matches(grid) else grid.image(resample(f, grid)) for f in frames]
-    signals = [voxels(frame) for frame in on_grid]
+    signals = [voxels(frame) for frame in frames]
     tissue = _tissue(signals)
-    if not _darkens(
-        np.array([np.nanmean(s[_SAMPLE][tissue]) for s in signals]), np.array(b_values)
-    ):
+    levels = np.array([np.nanmean(signal[_SAMPLE][tissue]) for signal in signals])
+    if not _darkens(levels, np.array(b_values)):
         cause = "does not darken as b rises, so its b-values are wrong or in the wrong order"
         raise UnfittableError(name, cause)
-    adc = fit_adc(signals, b_values)
+    # Rounding depends on the order of the sum, so that must not be the order of the files.
+    order = np.lexsort((levels, np.array(b_values)))
+    adc = fit_adc([signals[number] for number in order], [b_values[number] for number in order])
     if not adc.any():
         raise UnfittableError(name, "does not darken as b rises, so the b-values are wrong")
     in_tissue = adc[_SAMPLE][tissue]
@@ -94,13 +86,15 @@ def fitted_adc_series(dwi: Any, typed: Sequence[float] | None) -> Series:
             f"gives a median ADC of {median:.0f}, which no tissue has, so its b-values are wrong"
         )
         raise UnfittableError(name, cause)
+    grid = Grid.of(frames[0])
     return Series(
         name,
         grid.image(adc),
-        acquisition=volumes[0].acquisition,
-        anatomy=grid.image(np.nan_to_num(voxels(unweighted).astype(np.float32))),
+        acquisition=volume.acquisition,
+        anatomy=grid.image(np.nan_to_num(signals[order[0]].astype(np.float32))),
         b_values=b_values,
-        b_values_source=b_values_source,
+        b_values_source=volume.b_values_source,
+        transform=volume.transform,
     )
 
 
@@ -129,18 +123,3 @@ def fit_adc(signals: Iterable[Array], b_values: Sequence[float]) -> Array:
         for term in terms:
             adc += term
     return np.where(np.isfinite(adc) & (adc > 0), adc, np.float32(0))
-
-
-def _b_values(
-    sources: list[Any], volumes: list[Volume], typed: Sequence[float] | None
-) -> tuple[tuple[float, ...] | None, ValueSource]:
-    if typed is not None:
-        return tuple(map(float, typed)), ValueSource.GIVEN
-    if all(volume.b_values for volume in volumes):
-        return tuple(
-            b for volume in volumes for b in volume.b_values or ()
-        ), ValueSource.STORED_WITH_DWI
-    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
-    named = tuple(b for path in paths if (b := b_from_name(stem_of(path))) is not None)
-    one_each = len(named) == len(volumes) == sum(len(volume.frames) for volume in volumes)
-    return named if one_each else None, ValueSource.FILE_NAMES

@@ -1,7 +1,6 @@
 """A patient's images as they were read, each on its own grid."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +9,9 @@ import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array, Grid, voxels
-from GliomaGraderLib.core.provenance import ValueSource
-from GliomaGraderLib.core.sources import Acquisition, Volume
+from GliomaGraderLib.core.provenance import Sourced, ValueSource
+from GliomaGraderLib.core.sources import Acquisition
 from GliomaGraderLib.core.vocabulary import REFERENCE_ORDER
-from GliomaGraderLib.io.volumes import check_one_patient
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +26,9 @@ class Series:
     b_values_source: ValueSource | None = None
     frames: tuple[sitk.Image, ...] = ()
     times_s: tuple[float, ...] = ()
+    transform: Sourced[str] | None = None  # of a NIfTI file whose qform and sform disagree
+    unused_grid: Grid | None = None  # where the other of the two puts it
+    dispensable: bool = False  # only found in the folder, and no grade needs it
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +62,3 @@ def content_hash(grid: Grid, *arrays: Array) -> str:
 
 def image_hash(image: sitk.Image) -> str:
     return content_hash(Grid.of(image), voxels(image))
-
-
-def check_one_visit(series: Sequence[Series | Volume]) -> None:
-    tagged = [each for each in series if each.acquisition.patient_key]
-    names = ", ".join(each.name for each in tagged)
-    check_one_patient([each.acquisition for each in tagged], names)
-    if len({each.acquisition.study_date for each in tagged} - {""}) > 1:
-        raise InputError(f"The series belong to studies of different days: {names}.")

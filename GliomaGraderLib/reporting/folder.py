@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import Origin
@@ -41,23 +42,25 @@ def write_outputs(
     case: Case | None,
     *,
     mask: object = None,
+    drawing: Drawing | None = None,
     dicom: bool = False,
 ) -> Result:
-    """All of them or none. Returns the result, with a note for each file that had to be spared.
+    """All of them or none. Returns the result, with a warning for each file that had to be spared.
 
-    `mask` is the source of the regions. `dicom` adds the two files that carry identifiers.
+    `mask` is the source of `drawing`. `dicom` adds the two files that carry identifiers.
     """
-    notes = []
+    warnings = []
     segmentation: str | None = SEGMENTATION
     if edited := edited_segmentation(folder):
-        segmentation, note = _beside_edited(case, edit_was_used=names_file(mask, edited))
-        notes += [note] if note else []
+        segmentation, warning = _beside_edited(case, edit_was_used=names_file(mask, edited))
+        warnings += [warning] if warning else []
     if earlier := unrecorded_outputs(folder):
         kept_in = ownership.folder_for_earlier(folder).name
-        notes.append(f"The folder's earlier result was moved to {kept_in}.")
+        warnings.append(f"The folder's earlier result was moved to {kept_in}.")
     inputs = [mask, *(series.name for series in aligned.study.series.values())]
     _check_spares(inputs, folder, earlier)
-    result = replace(result, warnings=[*result.warnings, *notes])
+    exported, export_warnings = _dicom_files(result, aligned, case) if dicom else ({}, [])
+    result = replace(result, warnings=[*result.warnings, *export_warnings, *warnings])
     with ownership.replacing_ours(folder, outdates=OUTPUTS, moving=earlier) as scratch:
         if segmentation:
             write_volume(_segmentation_file(aligned, case), scratch / segmentation)
@@ -65,19 +68,32 @@ def write_outputs(
             write_volume(image, scratch / f"{name}.nrrd")
         if result.tissues:
             (scratch / TISSUES).write_text(csv_text(result.tissues), encoding="utf-8", newline="")
-        if dicom:
-            from GliomaGraderLib.reporting.dicom_export import write_dicom
-
-            write_dicom(scratch, result, aligned, case)
+        for name, content in exported.items():
+            (scratch / name).write_bytes(content)
         (scratch / THUMBNAIL).write_bytes(thumbnail(aligned, case))
-        (scratch / REPORT).write_text(report(result, aligned, case), encoding="utf-8")
+        (scratch / REPORT).write_text(report(result, aligned, case, drawing), encoding="utf-8")
         (scratch / RESULT).write_text(result.to_json(), encoding="utf-8")
     ownership.record(folder, {REFERENCE_IMAGE: aligned.hashes[aligned.study.reference]})
     return result
 
 
+def _dicom_files(
+    result: Result, aligned: AlignedStudy, case: Case | None
+) -> tuple[dict[str, bytes], list[str]]:
+    """Or else a warning: a study that cannot be exported still gets its report."""
+    if not aligned.study.series[aligned.study.reference].acquisition.files:
+        raise InputError("A DICOM export needs a study that was read from DICOM.")
+    from GliomaGraderLib.reporting.dicom_export import dicom_files
+    from GliomaGraderLib.reporting.dicom_sources import NotExportableError
+
+    try:
+        return dicom_files(result, case), []
+    except NotExportableError as cause:
+        return {}, [f"No DICOM SEG and SR were written: {cause}."]
+
+
 def _beside_edited(case: Case | None, *, edit_was_used: bool) -> tuple[str | None, str | None]:
-    """The name for the regions as measured, unless they are those of the edit, and a note."""
+    """The name for the regions as measured, unless they are those of the edit, and a warning."""
     where = f"The regions as measured are in {MEASURED_SEGMENTATION}."
     if not edit_was_used:
         return MEASURED_SEGMENTATION, f"Your edited {SEGMENTATION} was kept, but not used. {where}"

@@ -1,0 +1,81 @@
+"""Opening DICOM files, and the values of their tags."""
+
+import contextlib
+import logging
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.multival import MultiValue
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+_PREAMBLE_BYTES = 128
+# Without a preamble, a file begins with an early tag of group 2 or 8.
+_BARE_BEGINNING = re.compile(rb"[\x02\x08]\x00[\x00-\x16]\x00")
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """pydicom and highdicom quote the values that they dislike, such as the patient's name."""
+    disabled_up_to = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(disabled_up_to)
+
+
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as stream:
+        start = stream.read(_PREAMBLE_BYTES + 4)
+    return start[_PREAMBLE_BYTES:] == b"DICM" or bool(_BARE_BEGINNING.match(start))
+
+
+def read_dataset(path: Path, **options: Any) -> pydicom.Dataset:
+    """With or without preamble and file meta group. `options` are those of `dcmread`."""
+    dataset = pydicom.dcmread(path, force=True, **options)
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        is_implicit = dataset.original_encoding[0]
+        syntax = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian
+        dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
+
+
+def value_of(dataset: pydicom.Dataset, tag: int | str) -> Any:
+    """None for a tag that is absent, empty or malformed."""
+    try:
+        element = dataset[tag]
+    except (KeyError, ValueError, OverflowError, pydicom.errors.BytesLengthException):
+        return None
+    return None if element.is_empty else element.value
+
+
+def as_numbers(value: Any, binary: str | None = None) -> tuple[float, ...]:
+    """A private tag whose type was lost comes as bytes: text, or else of the `binary` type."""
+    try:
+        if isinstance(value, bytes):
+            value = np.frombuffer(value, binary).tolist() if binary else value.split(b"\\")
+        numbers = tuple(float(_stripped(part)) for part in _parts(value))
+    except (TypeError, ValueError):
+        return ()
+    return numbers if all(map(np.isfinite, numbers)) else ()
+
+
+def as_words(value: Any) -> frozenset[str]:
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    return frozenset(str(part).strip(" \0").upper() for part in _parts(text))
+
+
+def _parts(value: Any) -> Sequence[Any]:
+    if value is None:
+        return ()
+    return value if isinstance(value, MultiValue | list | tuple) else (value,)
+
+
+def _stripped(part: Any) -> Any:
+    return part.strip(b" \0") if isinstance(part, bytes) else part
