@@ -30,7 +30,14 @@ class GliomaGrader(ScriptedLoadableModule):
         super().__init__(parent)
         parent.title = _("GliomaGrader")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Quantification")]
-        parent.dependencies = ["Segmentations", "SegmentEditor", "Sequences", "Tables", "Plots"]
+        parent.dependencies = [
+            "Segmentations",
+            "SegmentEditor",
+            "Sequences",
+            "Tables",
+            "Plots",
+            "Markups",
+        ]
         parent.contributors = ["The GliomaGrader contributors"]
         parent.icon = qt.QIcon(ICON)
         parent.helpText = _(
@@ -48,17 +55,24 @@ class GliomaGrader(ScriptedLoadableModule):
 def _register_with_application() -> None:
     import SampleData
 
-    from GliomaGraderModule.scene.layout import register_layout
+    from GliomaGraderModule.scene.layout import register_layouts
 
-    register_layout()
+    register_layouts()
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
         category="GliomaGrader",
         sampleName="SyntheticGlioma",
         uris=[],  # it is generated, not downloaded
         fileNames=[],
         thumbnailFileName=ICON,
-        customDownloader=lambda source: GliomaGraderLogic().load_demo(with_mask=False),
+        customDownloader=_load_sample,
     )
+
+
+def _load_sample(_source: Any) -> None:
+    GliomaGraderLogic().load_demo(with_mask=False)
+    if slicer.util.mainWindow():
+        slicer.util.selectModule("GliomaGrader")
+        slicer.util.getModuleWidget("GliomaGrader").panel.show_images()
 
 
 class GliomaGraderWidget(ScriptedLoadableModuleWidget):
@@ -68,7 +82,7 @@ class GliomaGraderWidget(ScriptedLoadableModuleWidget):
         super().setup()
         self.logic = GliomaGraderLogic()
         self.panel = Panel(self.logic.session)
-        self.layout.addWidget(self.panel.widget)
+        self.layout.addWidget(self.panel.widget, 1)
 
     def enter(self) -> None:
         self.panel.enter()
@@ -86,7 +100,9 @@ class GliomaGraderTest(ScriptedLoadableModuleTest):
 
     def test_demo_gives_its_known_values(self) -> None:
         from GliomaGraderLib.grading.demo import TISSUES
+        from GliomaGraderModule import packages
 
+        packages.ensure(agreed=slicer.app.testingEnabled())  # there, nobody can be asked
         self.delayDisplay("Outlining and grading the synthetic study")
         logic = GliomaGraderLogic()
         result = logic.grade(**logic.load_demo(with_mask=False))

@@ -73,9 +73,9 @@ def test_callipers_lie_on_an_ellipsoids_axes(degrees, order):
 def two_lesions():
     study = synthetic_study(spacing_mm=2)
     grid = Grid.of(study["mask"])
-    nodule, around = (ball(grid, (-30, 40, 20), radius_mm) for radius_mm in (4.2, 9))
+    nodule, around = (ball(grid, (-30, 40, 20), radii) for radii in ((3.2, 3.2, 12), (8, 8, 15)))
     study["mask"] = changed(
-        study["mask"], lambda v: np.select([nodule, around], [3, 2], v).astype("u1")
+        study["mask"], lambda v: np.where(nodule, 3, np.where(around, 2, v)).astype("u1")
     )
     study["t1c"] = changed(study["t1c"], lambda v: np.where(nodule, 1450, v).astype("f4"))
     study["flair"] = changed(study["flair"], lambda v: np.where(around, 540, v).astype("f4"))

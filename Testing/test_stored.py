@@ -11,7 +11,7 @@ from GliomaGraderLib.core.vocabulary import Role, Status
 from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting import wording
-from GliomaGraderLib.reporting.report import report
+from GliomaGraderLib.reporting.plain_text import plain_text
 from GliomaGraderLib.reporting.rows import result_row
 from Testing.helpers import STORED
 
@@ -23,7 +23,7 @@ def test_a_stored_result_opens_whole():
     assert result.status is Status.GRADED
     assert wording.headline(result) == "WHO grade 4 is most probable (89%)"
     assert result_row(result)["whole_ml"] == 67.008
-    assert "Age: 62 years (given)" in report(result, {})
+    assert "Age: 62 years (given)" in plain_text(result)
 
 
 def test_a_stored_segmentation_keeps_its_parts_and_counts_as_complete():

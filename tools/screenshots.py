@@ -1,59 +1,66 @@
-"""Renew the pictures of the docs from the synthetic study, on the test host. Needs Chromium."""
+"""Renew the pictures of the docs, from the synthetic study in desktop Slicer. Needs Chromium.
+
+Slicer --additional-module-paths GliomaGrader --python-script tools/screenshots.py
+"""
 
 import os
 import subprocess
+import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
+import SampleData
+import slicer
 from PIL import Image
 
-FOLDER = Path(__file__).parents[1] / "Resources" / "Screenshots"
+ROOT = Path(__file__).resolve().parents[1]
+FOLDER = ROOT / "Resources" / "Screenshots"
+_WINDOW = (1440, 860)
 _QUIET = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
+    "--disable-component-update --disable-sync --hide-scrollbars"
 )
 
 
-def main() -> None:
-    host = import_module("Testing.host.application")
-    host.start()
-    widget = host.open_panel()
-
-    def shoot(name: str) -> None:
-        for _ in range(3):
-            host.settle(widget.panel)
-            widget.parent.resize(540, widget.parent.layout().heightForWidth(540))
-        (widget.panel.study.box if name == "study" else widget.panel.result.box).grab().save(
-            str(FOLDER / f"{name}.png")
-        )
-
-    study = widget.logic.load_demo()
-    shoot("study")
-    with tempfile.TemporaryDirectory() as out:
-        widget.logic.grade(**study, out=out)
-        shoot("result")
-        as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        options = [
-            f"--user-data-dir={out}/profile",
-            "--window-size=760,960",
-            "--hide-scrollbars",
-            f"--screenshot={FOLDER / 'report.png'}",
-        ]
-        subprocess.run(
-            ["chromium", *_QUIET.split(), *as_root, *options, Path(out, "report.html").as_uri()],
-            check=True,
-            capture_output=True,
-        )
-    widget.cleanup()
-    result, report = (
-        Image.open(FOLDER / f"{name}.png").convert("RGB") for name in ("result", "report")
+def shoot_report(report: Path) -> None:
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    options = [
+        f"--user-data-dir={report.parent / 'profile'}",
+        "--window-size=760,1120",
+        "--virtual-time-budget=10000",
+        f"--screenshot={FOLDER / 'report.png'}",
+    ]
+    subprocess.run(
+        ["chromium", *_QUIET.split(), *as_root, *options, report.as_uri()],
+        check=True,
+        capture_output=True,
+        env=slicer.util.startupEnvironment(),
     )
-    overview = Image.new("RGB", (result.width + report.width, result.height), "white")
-    overview.paste(result)
-    overview.paste(report, (result.width, -20))
-    overview.save(FOLDER / "overview.png")
+
+
+def main() -> None:
+    sys.path.append(str(ROOT))
+    user = import_module("Testing.desktop.user").User(_WINDOW)
+    slicer.util.findChild(user.window, "DataProbeCollapsibleWidget").collapsed = True
+    panel = user.panel
+    source = SampleData.SampleDataLogic().sourceForSampleName("SyntheticGlioma")
+    source.customDownloader(source)
+    user.wait()
+    user.screenshot(FOLDER / "study.png")
+    user.click(panel.segment)
+    user.screenshot(FOLDER / "outline.png")
+    user.click(panel.grade)
+    user.screenshot(FOLDER / "overview.png")
+    with tempfile.TemporaryDirectory() as out:
+        user.click(panel.result.save, folder=out)
+        shoot_report(Path(user.opened[0]))
+    for path in FOLDER.glob("*.png"):
+        Image.open(path).convert("RGB").save(path, optimize=True)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    finally:
+        slicer.util.exit()

@@ -54,7 +54,7 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         """
         from GliomaGraderModule.studies import opening_folder
 
-        return self._run(opening_folder(Path(folder)))
+        return self._run(opening_folder(self.session, Path(folder)))
 
     def load_demo(self, *, with_mask: bool = True) -> dict[str, Any]:
         """Load the synthetic study into the scene.
@@ -354,6 +354,52 @@ class GliomaGraderLogic(ScriptedLoadableModuleLogic):
         from GliomaGraderModule.worker.messages import EvaluateModel
 
         return self._research(EvaluateModel(cohort, out, target, model, Workers(jobs, scheduler)))
+
+    def cohort_features(
+        self,
+        cohort: Cohort,
+        *,
+        out: PathLike,
+        normalisation: str = "z-score",
+        resample_mm: float | None = 1.0,
+        bin_width: float = 25.0,
+        bin_count: int | None = None,
+        per_slice: bool = False,
+        parameters: PathLike | None = None,
+        aligned: PathLike | None = None,
+        cache: PathLike | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """A cohort's radiomics. `GliomaGraderLib.cohort_features` describes every keyword.
+
+        Args:
+            cohort: A sheet, a folder of study folders, or a batch's folder.
+            out: A CSV file, with one row for each patient. The settings go beside it.
+
+        Returns:
+            Its rows.
+
+        Raises:
+            InputError: The cohort or a setting is refused, or `out` cannot be written.
+
+        Example:
+            >>> rows = logic.cohort_features("cohort", out="radiomics.csv")
+        """
+        from GliomaGraderLib.core.options import Workers
+        from GliomaGraderModule.worker.messages import MeasureCohort
+
+        settings = {
+            "normalisation": normalisation,
+            "resample_mm": resample_mm,
+            "bin_width": bin_width,
+            "bin_count": bin_count,
+            "per_slice": per_slice,
+            "parameters": parameters,
+            "aligned": aligned,
+            "cache": cache,
+        }
+        return self._research(MeasureCohort(cohort, out, settings, Workers(jobs, scheduler)))
 
     def _research(self, message: CohortMessage) -> Any:
         def report(fraction: float, activity: str) -> None:

@@ -1,7 +1,7 @@
 """The jobs that the panel and the console share, and whether the last result still holds."""
 
 import atexit
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,19 @@ from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import Origin
 from GliomaGraderModule import packages
-from GliomaGraderModule.scene import outputs, segments, state, tables
+from GliomaGraderModule.scene import maps, new_segments, outputs, shelf, state, tables
 from GliomaGraderModule.scene.checksums import Checksums, checksums_of, node_checksum
-from GliomaGraderModule.scene.coordinates import ras_point
 from GliomaGraderModule.scene.packing import check_still_in_scene, packed
 from GliomaGraderModule.worker.messages import (
+    AlignStudy,
     CohortMessage,
     ExtractFeatures,
     GradeCohort,
     Graded,
     GradeStudy,
-    Parts,
     SegmentStudy,
     TrainModel,
+    Views,
 )
 from GliomaGraderModule.worker.runner import Job, Runner
 
@@ -38,38 +38,43 @@ class Session:
         )
         atexit.register(self.runner.stop_worker)
 
-    def grading(
-        self, request: Request, out: Path | None = None, dicom: bool = False
-    ) -> Job[Result]:
-        sent, checksums = yield from self._packed(request)
-        graded: Graded = yield GradeStudy(sent, _reusable_maps(checksums), out, dicom)
-        check_still_in_scene(request)
-        if (mask := (yield from _with_found_parts(request, graded, checksums))) is not None:
-            request = request.changed(mask=mask, labels=None)
-            checksums.forget("labels")
-            checksums.add("mask", (yield from node_checksum([mask], labels=None)))
-        yield from outputs.show_maps(graded.maps, checksums.of_series, graded.result.id)
-        outputs.record(graded.result)
-        centre_ras = graded.centre_mm and ras_point(graded.centre_mm)
-        with slicer.util.NodeModify(state.parameter_node(create=True)):
-            state.set_request(request)
-            state.store("result", graded.result.to_dict())
-            state.store(
-                "graded",
-                {"series": checksums.of_series, "all": checksums.of_all, "centre_ras": centre_ras},
-            )
-        return graded.result
+    def require(self, extra: str | None = None) -> None:
+        if packages.ensure(extra):
+            self.runner.stop_worker()  # it may hold the versions from before
+
+    def aligning(self, request: Request) -> Job[None]:
+        """Brings the aligned copies and the maps into the scene, unless they are there."""
+        if maps.are_complete((yield from checksums_of(request))):
+            return
+        sent, checksums = yield from self._packed(request.changed(mask=None, labels=None))
+        views: Views = yield AlignStudy(sent, maps.reusable(checksums))
+        yield from _arrived(request, views, checksums)
 
     def segmenting(self, request: Request) -> Job[Any]:
         """Always into a new node, so that nothing of the user's is overwritten."""
         request = request.changed(mask=None, labels=None)
-        sent, _ = yield from self._packed(request)
-        parts: Parts = yield SegmentStudy(sent)
-        check_still_in_scene(request)
-        node = segments.add_automatic(parts, state.reference_node(request))
-        state.hide_mask()
-        state.set_request(request.changed(mask=node))
+        sent, checksums = yield from self._packed(request)
+        parts, views = yield SegmentStudy(sent, maps.reusable(checksums))
+        yield from _arrived(request, views, checksums)
+        node = new_segments.add_automatic(parts, state.reference_node(request))
+        state.update_inputs(mask=node)
         return node
+
+    def grading(
+        self, request: Request, out: Path | None = None, dicom: bool = False
+    ) -> Job[Result]:
+        sent, checksums = yield from self._packed(request)
+        graded: Graded = yield GradeStudy(sent, maps.reusable(checksums), out, dicom)
+        yield from _arrived(request, graded.views, checksums)
+        if (mask := (yield from _with_found_parts(request, graded, checksums))) is not None:
+            state.update_inputs(mask=mask, labels=None)
+            checksums.forget("labels")
+            checksums.add("mask", (yield from node_checksum([mask], labels=None)))
+        outputs.record(graded.result)
+        with slicer.util.NodeModify(state.parameter_node(create=True)):
+            state.store("result", graded.result.to_dict())
+            state.store("graded", {"series": checksums.of_series, "all": checksums.of_all})
+        return graded.result
 
     def extracting(self, request: Request, feature_set: str) -> Job[Any]:
         sent, _ = yield from self._packed(request)
@@ -77,11 +82,12 @@ class Session:
         rows = [_feature_row(name, values) for name, values in columns.items()]
         return tables.new_table(f"{feature_set} features", rows)
 
-    def researching(self, message: CohortMessage) -> Job[Any]:
+    def researching(self, message: CohortMessage, note: Callable[[str], None] = print) -> Job[Any]:
         """A batch's rows also go to a table node."""
         if isinstance(message, TrainModel):
-            packages.ensure(message.options.extra)
-        packages.ensure("cluster" if message.workers.scheduler else None)
+            self.require(message.options.extra)
+        self.require("cluster" if message.workers.scheduler else None)
+        self.runner.note = note
         outcome = yield message
         if isinstance(message, GradeCohort):
             state.set_nodes("cohort", [tables.new_table("GliomaGrader cohort", outcome)])
@@ -97,13 +103,12 @@ class Session:
         except InputError:
             return True
         outdated = bool(checksums.of_all != graded["all"])
-        if checksums.of_series == graded["series"]:
-            outputs.mark_row(result, outdated=outdated)
+        outputs.mark(result, outdated=outdated)
         return outdated
 
     def _packed(self, request: Request) -> Generator[None, None, tuple[Request, Checksums]]:
         check_still_in_scene(request)
-        packages.ensure()
+        self.require()
         return (yield from packed(request, self.runner.worker.folder))
 
 
@@ -112,11 +117,12 @@ def session() -> Session:
     return Session()
 
 
-def _reusable_maps(checksums: Checksums) -> list[str]:
-    """Files can change unseen, and the enhancement map depends on the regions."""
-    if not checksums.series_are_nodes:
-        return []
-    return [name for name in outputs.maps_of(checksums.of_series) if name != "enhancement"]
+def _arrived(request: Request, views: Views, checksums: Checksums) -> Generator[None, None, None]:
+    """The scene changes only now, so that input that is refused leaves it as it was."""
+    check_still_in_scene(request)
+    shelf.turn_to(request)
+    state.set_request(request)
+    yield from maps.take_in(views, checksums)
 
 
 def _with_found_parts(
@@ -127,17 +133,16 @@ def _with_found_parts(
         return None
     origin = graded.result.provenance["segmentation"]
     if graded.result.provenance["mask"] is None:
-        return segments.add_automatic(graded.parts, state.reference_node(request))
+        return new_segments.add_automatic(graded.parts, state.reference_node(request))
     drawn: Any = request.options.mask
     labels = request.options.labels
     if state.is_node(drawn) and checksums.of("mask") != (yield from node_checksum([drawn], labels)):
         return None  # it was edited while the worker ran
     if origin == Origin.CORRECTED:
-        state.hide_mask()
-        return segments.add_corrected(graded.parts, state.reference_node(request), drawn)
+        return new_segments.add_corrected(graded.parts, state.reference_node(request), drawn)
     if labels or not isinstance(drawn, slicer.vtkMRMLSegmentationNode):
         return None
-    segments.add_found(drawn, graded.parts)
+    new_segments.add_found(drawn, graded.parts)
     return drawn
 
 

@@ -108,6 +108,9 @@ class Examiner:
             other_regions=other_regions,
         )
 
+    def white_matter_before_outlining(self) -> WhiteMatter:
+        return self._white_matter(None, None)
+
     def _segmentation(
         self, drawing: Drawing | None, *, no_enhancement: bool
     ) -> Segmentation | None:

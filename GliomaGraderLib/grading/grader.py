@@ -61,7 +61,7 @@ class Grader:
         overridden = [f"A failed check was overridden. {reason}" for reason in verdict.overridden]
         warnings = [each for each in warnings_about(examination) if each != verdict.reason]
         return Result(
-            id=str(examination.options.id or _neutral_label(examination.aligned)),
+            id=str(examination.options.id or neutral_label(examination.aligned)),
             status=Status.NOT_GRADED,
             reason=verdict.reason,
             grade=None,
@@ -132,6 +132,6 @@ def _findings(examination: Examination, verdict: Verdict) -> Findings | None:
     return findings
 
 
-def _neutral_label(aligned: AlignedStudy) -> str:
+def neutral_label(aligned: AlignedStudy) -> str:
     digest = hashlib.sha256("".join(aligned.hashes.values()).encode()).hexdigest()
     return f"case-{digest[:8]}"

@@ -20,7 +20,7 @@ _NOTED_VALID_ADC = 0.9  # some voxels at the edge of a map are always invalid
 
 
 def warnings_about(examination: Examination) -> Iterator[str]:
-    yield from _about_series(examination.evidence.review)
+    yield from about_series(examination.evidence.review)
     if examination.drawing:
         yield from examination.drawing.warnings
     if examination.case:
@@ -30,7 +30,7 @@ def warnings_about(examination: Examination) -> Iterator[str]:
     yield from examination.facts.warnings
 
 
-def _about_series(review: SeriesReview) -> Iterator[str]:
+def about_series(review: SeriesReview) -> Iterator[str]:
     aligned = review.aligned
     yield from aligned.study.warnings
     yield from aligned.left_out.values()

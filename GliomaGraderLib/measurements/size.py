@@ -85,6 +85,11 @@ def _chords(rim_mm: Array, pixel_mm: Array, *, at_least_mm: float) -> tuple[_Cho
     )
 
 
+def key_point_mm(enhancing: Mask, whole: Mask, grid: Grid) -> Array:
+    """The middle of the slice where the enhancement, or else the whole tumour, is widest."""
+    return np.asarray(callipers(enhancing if enhancing.any() else whole, grid).ends_mm[0].mean(0))
+
+
 def extents(mask: Mask, grid: Grid) -> Size:
     box = bounding_box(mask)
     tight = Grid.of(upright(grid.cropped(box).image(mask[box])))

@@ -1,7 +1,7 @@
 """The measurements as a DICOM structured report, after template TID 1500."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import highdicom as hd
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from GliomaGraderLib.core.measurements import Measurements
+from GliomaGraderLib.core.measurements import Findings, Measurements
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import RESEARCH_USE
 from GliomaGraderLib.reporting import wording
@@ -21,6 +21,16 @@ _UNITLESS = Code("1", "UCUM", "no units")
 _MM = Code("mm", "UCUM", "mm")
 _ADC = codes.DCM.ApparentDiffusionCoefficient
 _ADC_UNIT = Code("um2/s", "UCUM", "um2/s")
+_SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right, "both": codes.SCT.Bilateral}
+_LOBES = {
+    "frontal": codes.SCT.FrontalLobe,
+    "temporal": codes.SCT.TemporalLobe,
+    "parietal": codes.SCT.ParietalLobe,
+    "occipital": codes.SCT.OccipitalLobe,
+    "insula": codes.SCT.Insula,
+    "cerebellum": codes.SCT.Cerebellum,
+    "brainstem": codes.SCT.BrainStem,
+}
 _LONGEST_CODE_VALUE = 16
 _LONGEST_CODE_MEANING = 64
 
@@ -58,7 +68,7 @@ _OF_EACH_REGION = (
 def _of_the_case(result: Result) -> list[Any]:
     """The measurements that belong to no one region. They follow the whole tumour's."""
     probabilities = result.grade["probabilities"] if result.grade else {}
-    return [
+    return _of_the_findings(result.findings) + [
         hd.sr.Measurement(
             Code(
                 f"P-{label}"[:_LONGEST_CODE_VALUE],
@@ -70,6 +80,45 @@ def _of_the_case(result: Result) -> list[Any]:
         )
         for label, probability in probabilities.items()
     ]
+
+
+def _of_the_findings(findings: Findings | None) -> list[Any]:
+    if findings is None:
+        return []
+    spot = findings["adc_hot_spot"]
+    size: Mapping[str, Any] = findings["size"] or {}
+    values = [
+        ("HOTSPOT", "Lowest mean ADC in a small ROI", spot and spot["mean"], _ADC_UNIT),
+        (
+            "ADCRATIO50",
+            "Median ADC over the opposite hemisphere",
+            findings["adc_median_ratio"],
+            _UNITLESS,
+        ),
+        (
+            "ADCRATIO10",
+            "10th percentile ADC over the opposite hemisphere",
+            findings["adc_p10_ratio"],
+            _UNITLESS,
+        ),
+        ("MISMATCH", "T2-FLAIR mismatch fraction", findings["mismatch_fraction"], _UNITLESS),
+        ("NECROTIC", "Necrotic or cystic fraction", findings["necrotic_share"], _UNITLESS),
+        ("EXTENT-AP", "Anteroposterior extent", size.get("anteroposterior_mm"), _MM),
+        ("EXTENT-TR", "Transverse extent", size.get("transverse_mm"), _MM),
+        ("EXTENT-CC", "Craniocaudal extent", size.get("craniocaudal_mm"), _MM),
+    ]
+    return [
+        hd.sr.Measurement(Code(code, _SCHEME, meaning), value, unit)
+        for code, meaning, value, unit in values
+        if value is not None
+    ]
+
+
+def _site(result: Result, name: str) -> Any:
+    lobe = result.findings and name == "whole" and result.findings["main_lobe"]
+    return hd.sr.FindingSite(
+        _LOBES.get(lobe or "", codes.SCT.Brain), _SIDES.get(result.regions[name]["side"] or "")
+    )
 
 
 def report_of(
@@ -89,7 +138,7 @@ def report_of(
             hd.sr.TrackingIdentifier(described.tracking_uid, described.tracking_id),
             referenced_segment=_referenced_segment(segmentation, number),
             finding_type=REGION_TYPES[name],
-            finding_sites=[hd.sr.FindingSite(codes.SCT.Brain)],
+            finding_sites=[_site(result, name)],
             measurements=measurements,
         )
         if remarks:
@@ -146,4 +195,7 @@ def _referenced_segment(segmentation: Any, number: int) -> Any:
 
 def _summary(result: Result) -> str:
     sentences = [f"{wording.headline(result)}.", *wording.verdict_lines(result), *result.warnings]
-    return " ".join([*sentences, RESEARCH_USE])
+    summary = result.findings["summary"] if result.findings else None
+    return " ".join(
+        [*sentences, *filter(None, [summary]), *wording.basis_lines(result), RESEARCH_USE]
+    )

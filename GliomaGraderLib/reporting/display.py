@@ -21,11 +21,10 @@ from GliomaGraderLib.core.vocabulary import (
     Colour,
 )
 from GliomaGraderLib.measurements.case import Case
-from GliomaGraderLib.measurements.size import callipers
+from GliomaGraderLib.measurements.size import key_point_mm
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting.tables import shown_regions
 from GliomaGraderLib.reporting.windows import MAP_WINDOWS, Window, window_of
-from GliomaGraderLib.segmentation.parts import Segmentation
 
 _SERIES = ("t1c", "t1", "flair", "t2")
 _MARGIN_MM = 9  # around the brain: the skull is shown, and the face is not
@@ -152,7 +151,8 @@ class Display:
         if self.result and (disputed_mm := self.result.disputed_centre_mm):
             return np.array(disputed_mm)
         if self.case:
-            return key_point_mm(self.case.segmentation)
+            segmentation = self.case.segmentation
+            return key_point_mm(segmentation.enhancing, segmentation.outline, segmentation.grid)
         if self.outlines:
             return np.asarray(
                 Grid.of(next(iter(self.outlines.values())).image).corners_mm().mean(0)
@@ -205,18 +205,7 @@ class Display:
                 yield f"extra {number}", segment.name, colour, drawing.grid, segment.mask
 
 
-def key_point_mm(segmentation: Segmentation) -> Array:
-    """The middle of the slice where the enhancement, or else the whole tumour, is widest."""
-    grid = segmentation.grid
-    mask = segmentation.enhancing if segmentation.enhancing.any() else segmentation.outline
-    return np.asarray(callipers(mask, grid).ends_mm[0].mean(axis=0))
-
-
-def upright_lattice(grid: Grid) -> Grid:
-    """One voxel of the grid, with its axes in the order left, back, up."""
-    return Grid.of(upright(replace(grid, size=(1, 1, 1)).image(np.zeros((1, 1, 1), bool))))
-
-
 def _frame_around(points_mm: Array, grid: Grid) -> Grid:
-    lattice = upright_lattice(grid)
+    one_voxel = replace(grid, size=(1, 1, 1)).image(np.zeros((1, 1, 1), bool))
+    lattice = Grid.of(upright(one_voxel))
     return lattice.cropped(lattice.box_around(points_mm, _MARGIN_MM, clip=False))

@@ -5,7 +5,6 @@ from typing import Any
 
 from GliomaGraderLib.core.measurements import Findings, Reach, Size
 from GliomaGraderLib.core.result import Grade, Idh, Result
-from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT
 from GliomaGraderLib.reporting.tables import reach_words
 from GliomaGraderLib.reporting.wording import is_grade
 
@@ -16,12 +15,6 @@ _PLAIN_FINDINGS = (
     "mismatch_fraction",
     "necrotic_share",
 )
-_UNITS_BY_ENDING = {
-    "_ml": "mL",
-    "_mm": "mm",
-    "_per_s": "1/s",
-    **dict.fromkeys(("_adc_mean", "_adc_median", "_adc_p10", "adc_hot_spot"), ADC_UNIT_TEXT),
-}
 
 
 def probability_column(label: str) -> str:
@@ -89,9 +82,3 @@ def _finding_cells(findings: Findings | None) -> dict[str, Any]:
         "rano_measurable": main.get("measurable"),
         "summary": found.get("summary"),
     }
-
-
-def unit_of(column: str) -> str:
-    if column == "age":
-        return "years"
-    return next((unit for ending, unit in _UNITS_BY_ENDING.items() if column.endswith(ending)), "")

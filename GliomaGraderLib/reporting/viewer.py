@@ -21,7 +21,8 @@ from GliomaGraderLib.reporting.windows import Window
 _IMAGE_BYTES = 2_500_000
 _OUTLINE_BYTES = 500_000
 # The most voxels and the JPEG quality, tried in turn. Browsers on phones refuse larger pictures.
-_ATTEMPTS = ((6e6, 80), (6e6, 55), (1.5e6, 60), (2e5, 50), (1e4, 50))
+_ATTEMPTS = ((6e6, 94), (6e6, 80), (6e6, 55), (1.5e6, 60), (2e5, 50), (1e4, 50))
+_FINEST_BYTES_A_VOXEL = 0.3  # about what the first needs; with less, it is not tried
 _JPEG_BLOCK = 8  # tiles of whole blocks do not bleed into each other
 
 
@@ -74,7 +75,8 @@ def _around_brain(display: Display, image: sitk.Image) -> sitk.Image:
 
 
 def _volume(display: Display, image: sitk.Image, window: Window, most_bytes: int) -> dict[str, Any]:
-    for most_voxels, quality in _ATTEMPTS:
+    has_room = most_bytes > _FINEST_BYTES_A_VOXEL * image.GetNumberOfPixels()
+    for most_voxels, quality in _ATTEMPTS if has_room else _ATTEMPTS[1:]:
         small = _with_at_most(image, most_voxels)
         grid = Grid.of(small)
         grey = (voxels(small) - np.float32(window[0])) * np.float32(255 / (window[1] - window[0]))

@@ -5,6 +5,8 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from Testing.host.application import settle
 
+FLAIR_ABNORMALITY = "Non-enhancing FLAIR abnormality"
+
 
 def load(path):
     return slicer.modules.volumes.logic().AddArchetypeVolume(str(path), path.name.split(".")[0], 0)
@@ -14,6 +16,18 @@ def press(panel, button):
     assert button.enabled, button.text
     button.click()
     settle(panel)
+
+
+def enter(panel, keyword, text):
+    field = panel.study.fields.widgets[keyword]
+    field.selectAll()
+    field.insert(str(text))
+    field._target.editingFinished.emit()
+
+
+def choose(selector, key):
+    selector.currentIndex = selector.findData(key)
+    selector._target.activated.emit(selector.currentIndex)
 
 
 def paint(segmentation, source, name, mask, erase=False):

@@ -27,6 +27,7 @@ _LOGICS = {
     "Segmentations": "vtkSlicerSegmentationsModuleLogic",
     "SubjectHierarchy": "vtkSlicerSubjectHierarchyModuleLogic",
     "Tables": "vtkSlicerTablesLogic",
+    "Markups": "vtkSlicerMarkupsLogic",
     "Plots": "vtkSlicerPlotsLogic",
     "Sequences": "vtkSlicerSequencesLogic",
     "Transforms": "vtkSlicerTransformLogic",
@@ -41,6 +42,12 @@ class _Application(QtCore.QObject):
         super().__init__()
         self._logic, self._layouts = logic, stand_ins.qMRMLLayoutManager(logic)
         self._window = QtWidgets.QMainWindow()
+
+    def processEvents(self, flags):
+        QtWidgets.QApplication.processEvents(flags)
+
+    def testingEnabled(self):
+        return False
 
     def applicationLogic(self):
         return self._logic
@@ -89,7 +96,7 @@ def _pip_check(requirement):
         return False
 
 
-def _pip_ensure(requirements, constraints=None, requester=None):
+def _pip_ensure(requirements, **options):
     raise RuntimeError("User declined package installation")
 
 
@@ -176,7 +183,7 @@ def settle(panel, timeout_s=300):
         longest_s = max(longest_s, time.perf_counter() - before)
         if pythonqt.slot_errors:
             raise pythonqt.slot_errors.pop()
-        if not (panel.session.runner.busy or panel._timer.active):
+        if not (panel.session.runner.busy or panel.watcher.is_looking):
             return longest_s
         assert time.monotonic() < deadline, "the panel never came to rest"
         time.sleep(0.002)

@@ -16,6 +16,7 @@ def _property(kind, name, default):
 class ctkCollapsibleButton(QtWidgets.QWidget):
     text = _property(str, "text", "")
     collapsed = _property(bool, "collapsed", False)
+    contentsCollapsed = Signal(bool)
 
     def __init__(self):
         super().__init__()
@@ -28,6 +29,7 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
         self._header.setText(f"{'▸' if self.collapsed else '▾'} {self.text}")
         self.setMaximumHeight(24 if self.collapsed else 100_000)
         self.setMinimumHeight(24 if self.collapsed else 0)
+        self.contentsCollapsed.emit(self.collapsed)
 
     def resizeEvent(self, event):
         self._header.setGeometry(0, 0, self.width(), 24)
@@ -95,6 +97,10 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
     segmentationNodeSelectorVisible = _property(bool, "segmentationNodeSelectorVisible", True)
     switchToSegmentationsButtonVisible = _property(bool, "switchToSegmentationsButtonVisible", True)
     unorderedEffectsVisible = _property(bool, "unorderedEffectsVisible", True)
+    specifyGeometryButtonVisible = _property(bool, "specifyGeometryButtonVisible", True)
+    show3DButtonVisible = _property(bool, "show3DButtonVisible", True)
+    autoShowSourceVolumeNode = _property(bool, "autoShowSourceVolumeNode", True)
+    currentSegmentIDChanged = Signal(str)
     maximumNumberOfUndoStates = _property(int, "maximumNumberOfUndoStates", 10)
 
     def __init__(self):
@@ -133,6 +139,13 @@ class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
     def setSourceVolumeNode(self, node):
         assert self.segmentationNode(), "the real editor needs a segmentation first"
         self._node.SetAndObserveSourceVolumeNode(node)
+
+    def currentSegmentID(self):
+        return (self._node and self._node.GetSelectedSegmentID()) or ""
+
+    def setCurrentSegmentID(self, key):
+        self._node.SetSelectedSegmentID(key)
+        self.currentSegmentIDChanged.emit(key)
 
     def setEffectNameOrder(self, names):
         self._effects = names
@@ -180,9 +193,6 @@ class qMRMLLayoutManager:
             logic.SetSliceNode(node)
             logic.ResizeSliceNode(400, 400)
         return node and _only(sliceLogic=lambda: self._slices[name])
-
-    def threeDWidget(self, index):
-        return _only(threeDView=lambda: _only(resetFocalPoint=lambda: None))
 
 
 def _only(**members):

@@ -1,3 +1,4 @@
+import ast
 import re
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from Testing.helpers import (
     volumes,
 )
 from Testing.host import application
-from Testing.host.actions import load, node_ids, paint, rows, segment_names
+from Testing.host.actions import FLAIR_ABNORMALITY, load, node_ids, paint, rows, segment_names
 
 
 @pytest.fixture
@@ -132,7 +133,7 @@ def test_a_seg_nrrd_means_the_same_in_slicer_and_in_the_library(logic, nodes, ph
     loaded = slicer.modules.segmentations.logic().LoadSegmentationFromFile(
         str(tmp_path / "segmentation.seg.nrrd")
     )
-    assert segment_names(loaded) == ["Non-enhancing core", "Oedema", "Enhancing tumour"]
+    assert segment_names(loaded) == ["Non-enhancing core", FLAIR_ABNORMALITY, "Enhancing tumour"]
     outline = loaded.GetSegmentation().AddEmptySegment("", "Whole tumour")
     slicer.util.updateSegmentBinaryLabelmapFromArray(
         (voxels(phantom["mask"]) > 0).astype("u1"), loaded, outline, nodes["t1c"]
@@ -184,7 +185,7 @@ def test_one_row_a_study_and_maps_and_a_plot(logic, nodes):
     assert [rows(state.node_for("table"))[0], len(rows(state.node_for("table")))] == [first, 2]
     assert (first["id"], first["whole_adc_mean"]) == ("'=first", "")
     assert state.node_for("charts").GetNumberOfPlotSeriesNodes() == 2
-    adc = slicer.util.arrayFromVolume(slicer.util.getNode("*ADC map"))
+    adc = slicer.util.arrayFromVolume(slicer.util.getNode("ADC map*"))
     study = synthetic_study()
     fitted = GliomaGraderLib.adc_map(study["dwi"], study["b_values"])
     assert np.array_equal(adc, voxels(fitted))
@@ -207,12 +208,13 @@ def test_batch_over_the_dicom_database(logic, phantom, tmp_path, monkeypatch):
     monkeypatch.setattr(slicer, "dicomDatabase", database, raising=False)
     (row,) = logic.batch(out=tmp_path / "out")
     assert (row["age"], row["conclusion"]) == (63, "grade_4")
+    assert row["enhancing_ml"] == pytest.approx(volumes(grade(**phantom))["enhancing"], rel=0.2)
 
 
 def test_a_refused_installation_gives_directions_and_pins_slicers_packages(
     logic, nodes, monkeypatch
 ):
-    def refuse(requirements, constraints, requester):
+    def refuse(requirements, constraints, **options):
         assert f"numpy=={np.__version__}" in constraints.read_text()
         raise RuntimeError("User declined package installation")
 
@@ -220,17 +222,34 @@ def test_a_refused_installation_gives_directions_and_pins_slicers_packages(
         slicer.packaging, "pip_check", lambda requirement: requirement.name != "onnxruntime"
     )
     monkeypatch.setattr(slicer.packaging, "pip_ensure", refuse)
-    with pytest.raises(InputError, match=r'pip_install\("onnxruntime"\)'):
+    with pytest.raises(InputError) as refusal:
         logic.grade(**nodes)
+    advised = ast.literal_eval(re.search(r"pip_install\((\[.*\])\)", str(refusal.value))[1])
+    assert advised[0].startswith("onnxruntime>=")
+    assert f"numpy=={np.__version__}" in advised
 
 
-def test_sample_data_and_the_self_test(scene):
+def test_the_worker_starts_anew_after_an_installation(logic, monkeypatch):
+    installed = []
+    monkeypatch.setattr(
+        slicer.packaging, "pip_check", lambda each: each.name != "onnxruntime" or installed
+    )
+    monkeypatch.setattr(
+        slicer.packaging, "pip_ensure", lambda missing, **_: installed.extend(missing)
+    )
+    before = logic.session.runner.worker
+    logic.session.require()
+    assert before.process.poll() is not None
+
+
+def test_sample_data_and_the_self_test(scene, monkeypatch):
+    monkeypatch.setattr(slicer.util, "mainWindow", lambda: None)
     from GliomaGrader import GliomaGrader, GliomaGraderTest
 
     GliomaGrader(parent := types.SimpleNamespace())
     slicer.app._target.startupCompleted.emit()
     application.sample_data[-1](None)
-    assert slicer.util.getNode("Synthetic T1c") is not None
+    assert slicer.util.getNode("Synthetic T1c*") is not None
     assert not parent.icon.isNull()
     GliomaGraderTest().runTest()
 
@@ -307,6 +326,7 @@ def test_each_method_is_documented(logic):
         ("batch", "batch", ["cohort"]),
         ("train", "train", []),
         ("evaluate", "evaluate", []),
+        ("cohort_features", "cohort_features", []),
     ],
 )
 def test_a_method_has_the_librarys_keywords_and_defaults(logic, method, function, differing):
@@ -319,14 +339,14 @@ def test_a_method_has_the_librarys_keywords_and_defaults(logic, method, function
 
 
 def test_a_label_maps_segments_are_named_by_role_and_a_users_names_stay(scene, phantom):
-    from GliomaGraderModule.scene.segments import add_drawing
+    from GliomaGraderModule.scene.new_segments import add_drawing
 
     drawing = read_drawing(phantom["mask"], "brats2023")
     own = Segment("Label for the biopsy", Role.OTHER, drawing.segments[0].mask)
     node = add_drawing(replace(drawing, segments=[*drawing.segments, own]), None)
     assert segment_names(node) == [
         "Non-enhancing core",
-        "Oedema",
+        FLAIR_ABNORMALITY,
         "Enhancing tumour",
         "Label for the biopsy",
     ]
@@ -345,7 +365,7 @@ def test_a_mask_in_an_unknown_scheme_is_put_right_in_a_new_node(logic, phantom, 
     assert volumes(result) == volumes(grade(folder)) == volumes(grade(**phantom))
     assert result.provenance["mask"]["labels_source"] == "inferred from the values"
     assert segment_names(study["mask"]) == before
-    assert (corrected := state.node_for("mask")).GetName() == "Tumour (corrected)"
+    assert (corrected := state.node_for("mask")).GetName() == f"Tumour, corrected ({result.id})"
     assert not logic.is_outdated()
     again = logic.grade(**study | {"mask": corrected})
     assert (volumes(again), again.provenance["segmentation"]) == (volumes(result), "drawn")
@@ -355,5 +375,5 @@ def test_a_mask_in_an_unknown_scheme_is_put_right_in_a_new_node(logic, phantom, 
 def test_segmenting_without_contrast_makes_no_enhancing_segment(logic):
     study = logic.load_demo(with_mask=False)
     outlined = logic.segment(flair=study["flair"])
-    assert segment_names(outlined) == ["Oedema", "Non-enhancing core"]
+    assert segment_names(outlined) == [FLAIR_ABNORMALITY, "Non-enhancing core"]
     assert volumes(logic.grade(**study, mask=outlined))["enhancing"] > 10

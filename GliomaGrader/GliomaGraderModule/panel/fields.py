@@ -6,6 +6,7 @@ from typing import Any
 
 import qt
 
+from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.io.b_values import parse_numbers
 from GliomaGraderModule.panel import widgets
 
@@ -19,6 +20,19 @@ class Fields:
         self._changed = changed
         self._host = host
         self._showing = False
+        self._texts: dict[str, Callable[[], Any]] = {}
+
+    def commit(self) -> None:
+        """Takes in what was typed but not yet entered. Text that is refused stays to be mended."""
+        for keyword, read in self._texts.items():
+            widget = self.widgets[keyword]
+            if widget.modified:
+                self._changed(keyword, read())
+                widget.modified = False
+
+    def forget_typing(self) -> None:
+        for keyword in self._texts:
+            self.widgets[keyword].modified = False
 
     def show(self, keywords: Mapping[str, Any]) -> None:
         self._showing = True
@@ -36,19 +50,6 @@ class Fields:
 
         return self._bind(
             keyword, widget, "currentNodeChanged(vtkMRMLNode*)", widget.currentNode, write
-        )
-
-    def number(self, keyword: str, highest: int, suffix: str, absent: str) -> Any:
-        widget = qt.QSpinBox()
-        widget.setRange(0, highest)
-        widget.suffix = suffix
-        widget.specialValueText = absent
-        return self._bind(
-            keyword,
-            widget,
-            "valueChanged(int)",
-            lambda: widget.value or None,
-            lambda value: widget.setValue(round(value or 0)),
         )
 
     def flag(self, keyword: str, text: str) -> Any:
@@ -77,23 +78,20 @@ class Fields:
             write,
         )
 
-    def text(self, keyword: str, hint: str, *, numbers: str | None = None) -> Any:
-        """With `numbers`, which names them in errors, the text is a list of numbers."""
-        widget = qt.QLineEdit()
+    def text(self, keyword: str, hint: str, parse: Callable[[str], Any] = str) -> Any:
+        widget = self.widgets[keyword] = qt.QLineEdit()
         widget.placeholderText = hint
 
-        def read() -> Any:
-            return (
-                list(parse_numbers(widget.text, numbers)) if numbers else widget.text.strip()
-            ) or None
-
         def write(value: Any) -> None:
-            if not widget.focus:
-                widget.text = (
-                    " ".join(f"{n:g}" for n in value or ()) if numbers else str(value or "")
-                )
+            parts = value if isinstance(value, list | tuple) else [value] if value else []
+            text = " ".join(part if isinstance(part, str) else f"{part:g}" for part in parts)
+            if not widget.modified and widget.text != text:
+                widget.text = text
 
-        return self._bind(keyword, widget, "editingFinished()", read, write)
+        self._writers[keyword] = write
+        self._texts[keyword] = lambda: parse(text) if (text := widget.text.strip()) else None
+        widget.connect("editingFinished()", lambda: self._host.attempt(self.commit))
+        return widget
 
     def _bind(
         self,
@@ -111,3 +109,20 @@ class Fields:
     def _edited(self, keyword: str, read: Callable[[], Any], *_: Any) -> None:
         if not (self._showing or self._host.scene_is_changing):
             self._host.attempt(lambda: self._changed(keyword, read()))
+
+
+def one_number(what: str) -> Callable[[str], float]:
+    """`what` names it in the error."""
+
+    def parse(text: str) -> float:
+        try:
+            number = float(text.replace(",", "."))
+        except ValueError:
+            raise InputError(f"{what} must be a number, not '{text}'.") from None
+        return int(number) if number.is_integer() else number
+
+    return parse
+
+
+def several_numbers(what: str) -> Callable[[str], list[float]]:
+    return lambda text: list(parse_numbers(text, what))

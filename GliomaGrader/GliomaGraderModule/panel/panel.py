@@ -1,191 +1,241 @@
-"""The sections in the order of the work, kept in step with the scene and the running job."""
+"""The study, the three steps and the status above the pages, kept in step with the scene."""
 
 import logging
-from collections.abc import Callable, Generator
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import qt
-import slicer
-import vtk
 from slicer.i18n import tr as _
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderModule.panel import rich_text, widgets
-from GliomaGraderModule.panel.regions_section import RegionsSection
-from GliomaGraderModule.panel.research_section import ResearchSection
-from GliomaGraderModule.panel.result_section import ResultSection
-from GliomaGraderModule.panel.study_section import StudySection
-from GliomaGraderModule.scene import state
+from GliomaGraderLib.core.options import Request
+from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.core.vocabulary import RESEARCH_USE, TUMOUR_ROLES, Role
+from GliomaGraderLib.reporting.summary import volume_words
+from GliomaGraderModule.panel import widgets
+from GliomaGraderModule.panel.outline_page import OutlinePage
+from GliomaGraderModule.panel.research_page import ResearchPage
+from GliomaGraderModule.panel.result_page import ResultPage
+from GliomaGraderModule.panel.review_bar import ReviewBar
+from GliomaGraderModule.panel.status_line import StatusLine
+from GliomaGraderModule.panel.study_chooser import StudyChooser
+from GliomaGraderModule.panel.study_page import StudyPage
+from GliomaGraderModule.panel.watcher import Watcher
+from GliomaGraderModule.scene import review_views, segments, state
 from GliomaGraderModule.session import Session
 from GliomaGraderModule.worker.runner import Job
 
-_SETTLE_MS = 30
-_NODE_EVENTS = (
-    vtk.vtkCommand.ModifiedEvent,
-    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
-    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
-    slicer.vtkSegmentation.SourceRepresentationModified,
-    slicer.vtkSegmentation.SegmentAdded,
-    slicer.vtkSegmentation.SegmentRemoved,
-    slicer.vtkSegmentation.SegmentModified,
-)
+_LOWEST_PAGE = 200  # pixels
 
 
 class Panel:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.outdated = False
-        self._entered = False
-        self._removing = False
+        self.watcher = Watcher(
+            session, refresh=self.refresh, closing=self._closing, replaced=self._scene_replaced
+        )
+        self.chooser = StudyChooser(self._switched)
+        self.views = widgets.button(_("Show images"), self.show_images)
+        self.segment = widgets.button(_("Segment"), self._segment)
+        self.draw = widgets.button(_("Draw or edit"), lambda: self._aligned(then=self._draw))
+        self.grade = widgets.button(_("Grade"), self._grade)
+        self.status = StatusLine(self._cancel)
+        self.review = ReviewBar(self, session)
+        self.study = StudyPage(self, session)
+        self.outline = OutlinePage(self)
+        self.result = ResultPage(self, session)
+        self.research = ResearchPage(self, session, self.review.begin)
+        self.pages = qt.QTabWidget()
         self.widget = qt.QWidget()
-        layout = qt.QVBoxLayout(self.widget)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.study = StudySection(layout, self)
-        self.regions = RegionsSection(layout, self, session)
-        self.message = widgets.label(rich=True)
-        self.progress = qt.QProgressBar()
-        self.cancel = widgets.button(_("Cancel"), self._cancel)
-        layout.addWidget(self.message)
-        layout.addLayout(widgets.row(self.progress, self.cancel))
-        self.result = ResultSection(layout, self, session, self._make_room)
-        self.research = ResearchSection(layout, self, session)
-        notice = widgets.label()
-        notice.text = _("For research use only. Not a medical device.")
-        layout.addWidget(notice)
-        layout.addStretch(1)
-        self._check: Generator[None, None, bool] | None = None
-        self._timer = qt.QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.connect("timeout()", self._continue_check)
-        self._watched: list[tuple[Any, int]] = []
-        scene = slicer.mrmlScene
-        handlers = {
-            scene.StartCloseEvent: self._closing,
-            scene.EndCloseEvent: self._scene_replaced,
-            scene.EndImportEvent: self._scene_replaced,
-        }
-        self._scene_observers = [
-            scene.AddObserver(event, handler) for event, handler in handlers.items()
-        ]
-        # Around the selectors' own observers, which have priority 0.
-        self._scene_observers += [
-            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, partial(self._removal, True), 100),
-            scene.AddObserver(scene.NodeRemovedEvent, partial(self._removal, False), -100),
-        ]
-        self._say("")
+        self._entered = False
+        self._study_number: object = None
+        self._arrange()
         self._scene_replaced()
 
     @property
     def scene_is_changing(self) -> bool:
-        """A selector that loses its node jumps to another, which is no choice of the user's."""
-        return self._removing or bool(slicer.mrmlScene.IsBatchProcessing())
+        return self.watcher.scene_is_changing
 
     def enter(self) -> None:
         self._entered = True
-        self.regions.enter()
+        self.outline.editor.attach()
         self.refresh()
 
     def exit(self) -> None:
         self._entered = False
-        self.regions.exit()
+        self._arm_editor()
 
     def cleanup(self) -> None:
         self.session.runner.stop()
-        self._timer.stop()
-        self._watch([])
-        for tag in self._scene_observers:
-            slicer.mrmlScene.RemoveObserver(tag)
+        self.watcher.stop()
+
+    def request(self) -> Request:
+        self.study.fields.commit()
+        return state.request()
+
+    def tell(self, text: str) -> None:
+        self.status.tell(text)
+        self.refresh()
 
     def attempt(self, action: Callable[[], Any]) -> None:
+        self.status.tell("")
         try:
             action()
         except InputError as error:
-            self._say(str(error))
-
-    def start(self, job: Job[Any], then: Callable[[Any], None] | None = None) -> None:
-        def done(value: Any, error: Exception | None) -> None:
-            if isinstance(error, InputError):
-                self._say(str(error))
-            elif error is not None:
-                logging.error("GliomaGrader failed", exc_info=error)
-                self._say(_("GliomaGrader failed; the application log has the details."))
-            self._changed()
-            self.refresh()
-            if error is None and then is not None:
-                then(value)
-
-        self._say("")
-        self._report(0, _("Starting"))
-        self.attempt(lambda: self.session.runner.start(job, self._report, done))
+            self.status.warn(str(error))
         self.refresh()
+
+    def start(self, job: Callable[[], Job[Any]], then: Callable[[Any], None] | None = None) -> None:
+        def done(value: Any, error: Exception | None) -> None:
+            self.watcher.changed()
+            if error is None:
+                self.attempt(lambda: then and then(value))
+                return
+            if not isinstance(error, InputError):
+                logging.error("GliomaGrader failed", exc_info=error)
+                error = InputError(_("GliomaGrader failed; the application log has the details."))
+            self.status.warn(str(error))
+            self.refresh()
+
+        self.status.report(0, _("Starting"))
+        self.attempt(lambda: self.session.runner.start(job(), self.status.report, done))
+
+    def show_images(self) -> None:
+        self._aligned(then=self._show_aligned)
 
     def refresh(self) -> None:
         request = state.request()
         busy = self.session.runner.busy
-        self.progress.visible = self.cancel.visible = busy
+        if (number := state.stored("number")) != self._study_number:
+            self._study_number = number
+            self.study.fields.forget_typing()
+            self.outline.editor_box.collapsed = True
+            self._turn_to(self.result if state.stored("result") else self.study)
+        working = _("Working") if busy else None
+        no_study = None if request.images.suffice else _("Choose the study first")
+        no_flair = None if request.images.flair else _("Needs a FLAIR")
+        no_series = None if state.reference_node(request) else _("Choose a series first")
+        for button, waiting, tip in (
+            (self.views, no_study, _("Aligned, side by side, and through the tumour")),
+            (self.segment, no_flair, _("Outline the tumour automatically")),
+            (self.draw, no_series, _("Correct the outlines, or draw your own")),
+            (self.grade, no_study, _("Measure and grade; without outlines, segment first")),
+        ):
+            widgets.wait_for(button, working or waiting, tip)
         # Choices are frozen during a job, since its result is stored with those it began with.
-        self.study.box.enabled = self.regions.box.enabled = not busy
+        for widget in (self.chooser.widget, self.study.widget, self.outline.widget):
+            widget.enabled = not busy
+        self.chooser.show()
+        self.status.show(busy=busy, hint=_hint(request))
+        self.review.show(busy=busy)
         self.study.show(request)
-        self.regions.show(request, busy=busy)
-        self.result.show(request, busy=busy, outdated=self.outdated)
+        self.outline.show(request)
+        self.result.show(busy=busy, outdated=self.watcher.outdated)
         self.research.show(request, busy=busy)
-        inputs = [node for name in state.NODE_INPUTS for node in state.nodes(name)]
-        self._watch([state.parameter_node(create=True), *inputs])
+        self._arm_editor()
+        self.watcher.follow_inputs()
 
-    def _make_room(self, _result: Any) -> None:
-        """So that the grade is in view without scrolling."""
-        self.study.box.collapsed = True
+    def _arrange(self) -> None:
+        for page, title in (
+            (self.study, _("Study")),
+            (self.outline, _("Outline")),
+            (self.result, _("Result")),
+            (self.research, _("Research")),
+        ):
+            self.pages.addTab(page.widget, title)
+        self.pages.connect("currentChanged(int)", lambda _index: self._arm_editor())
+        # The pages take the height that is left, and scroll within it.
+        self.pages.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Ignored)
+        self.pages.minimumHeight = _LOWEST_PAGE
+        notice = widgets.label()
+        notice.text = RESEARCH_USE
+        top = widgets.row(self.chooser.widget, self.views)
+        top.setStretch(0, 1)
+        column = qt.QVBoxLayout(self.widget)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        column.addLayout(top)
+        column.addWidget(self.review.widget)
+        column.addLayout(widgets.row(self.segment, self.draw, self.grade))
+        column.addLayout(self.status.layout)
+        column.addWidget(self.pages, 1)
+        column.addWidget(notice)
 
-    def _say(self, text: str) -> None:
-        widgets.show_text(self.message, rich_text.warning(text))
+    def _turn_to(self, page: Any) -> None:
+        self.pages.setCurrentWidget(page.widget)
 
-    def _report(self, fraction: float, activity: str) -> None:
-        self.progress.value = round(100 * fraction)
-        self.progress.format = activity
+    def _arm_editor(self) -> None:
+        in_view = self.pages.currentIndex == self.pages.indexOf(self.outline.widget)
+        self.outline.set_in_view(self._entered and in_view and not self.session.runner.busy)
+
+    def _aligned(self, *, then: Callable[[], None]) -> None:
+        self.start(lambda: self.session.aligning(self.request()), lambda _nothing: then())
+
+    def _show_aligned(self) -> None:
+        review_views.show()
+        self.status.warn(" ".join(state.stored("views")["doubts"]))
+
+    def _switched(self) -> None:
+        self.watcher.changed()
+        self.attempt(review_views.show)
+
+    def _segment(self) -> None:
+        def done(node: Any) -> None:
+            self._turn_to(self.outline)
+            review_views.show()
+            self.status.tell(_outlined(node))
+
+        self.start(lambda: self.session.segmenting(self.request()), done)
+
+    def _draw(self) -> None:
+        self.outline.begin_drawing()
+        self._turn_to(self.outline)
+        review_views.show(keep_position=True)
+
+    def _grade(self) -> None:
+        had_outlines = state.node_for("mask") is not None
+
+        def done(result: Result) -> None:
+            self.watcher.outdated = False
+            self._turn_to(self.result)
+            self.refresh()
+            review_views.show(keep_position=had_outlines and not result.disputed_centre_mm)
+
+        self.start(lambda: self.session.grading(self.request()), done)
 
     def _cancel(self) -> None:
         self.session.runner.stop()
-        self.refresh()
+        self.tell(_("Cancelled."))
 
-    def _watch(self, nodes: list[Any]) -> None:
-        if {node for node, _tag in self._watched} != set(nodes):
-            for node, tag in self._watched:
-                node.RemoveObserver(tag)
-            self._watched = [
-                (node, node.AddObserver(e, self._changed)) for node in nodes for e in _NODE_EVENTS
-            ]
+    def _closing(self) -> None:
+        self.outline.editor.release()
+        self.status.tell("")
 
-    def _changed(self, *_event: Any) -> None:
-        """Events come in bursts, as while painting: look once they have settled."""
-        self._check = None
-        self._timer.start(_SETTLE_MS)
-
-    def _continue_check(self) -> None:
-        if slicer.mrmlScene.IsBatchProcessing():
-            self._changed()
-            return
-        if self._check is None:
-            self.refresh()
-            self._check = self.session.checking()
-        try:
-            next(self._check)
-            self._timer.start(0)
-        except StopIteration as finished:
-            self._check = None
-            self.outdated = finished.value
-            self.refresh()
-
-    def _removal(self, under_way: bool, *_event: Any) -> None:
-        self._removing = under_way
-        self._changed()
-
-    def _closing(self, *_event: Any) -> None:
-        self.regions.release()
-        self._say("")
-
-    def _scene_replaced(self, *_event: Any) -> None:
+    def _scene_replaced(self) -> None:
+        self._study_number = object()  # unlike any, so that the pages start afresh
         if self._entered:
-            self.regions.enter()
+            self.outline.editor.attach()
         self.refresh()
-        self._changed()
+        self.watcher.changed()
+
+
+def _hint(request: Request) -> str:
+    if not request.images.suffice:
+        return _("Open a study folder, or use the volumes that are loaded.")
+    if state.stored("result") or state.stored("review"):
+        return ""
+    if request.options.mask is None:
+        return _("Press Segment, or draw the tumour.")
+    return _("When the outlines are right, press Grade.")
+
+
+def _outlined(segmentation: Any) -> str:
+    drawing = segments.drawing_now(segmentation)
+    whole, enhancing = (
+        drawing.union(*roles).sum() * drawing.grid.voxel_ml
+        for roles in (TUMOUR_ROLES, [Role.ENHANCING])
+    )
+    found = _("{whole} outlined").format(whole=volume_words(whole))
+    if enhancing:
+        found += _(", with {enhancing} of enhancement").format(enhancing=volume_words(enhancing))
+    return _("{found}. Scroll through the outlines, then press Grade.").format(found=found)

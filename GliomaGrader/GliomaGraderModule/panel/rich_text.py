@@ -17,12 +17,10 @@ def bullets(lines: Iterable[str]) -> str:
     return f'<ul style="{style}">{items}</ul>' if items else ""
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header, and the first column holds titles."""
-    if not rows:
-        return ""
-    body = _row(rows[0], "th") + "".join(_row(cells, "td") for cells in rows[1:])
-    return f'<table width="100%" cellspacing="0" cellpadding="2">{body}</table>'
+def table(rows: Sequence[Sequence[str]], *, header: bool = True) -> str:
+    """The first column holds titles."""
+    body = "".join(_row(cells, "td" if n or not header else "th") for n, cells in enumerate(rows))
+    return f'<table width="100%" cellspacing="0" cellpadding="2">{body}</table>' if rows else ""
 
 
 def titled(title: str, html: str) -> str:

@@ -7,33 +7,58 @@ import ctk
 import qt
 import slicer
 
+from GliomaGraderLib.core.options import Request
 from GliomaGraderModule.worker.runner import Job
 
 
 class Host(Protocol):
-    """What a section needs from the panel."""
+    """What a page needs from the panel."""
 
     @property
     def scene_is_changing(self) -> bool: ...
 
-    def start(self, job: Job[Any], then: Callable[[Any], None] | None = None) -> None: ...
+    def request(self) -> Request: ...
+
+    def start(
+        self, job: Callable[[], Job[Any]], then: Callable[[Any], None] | None = None
+    ) -> None: ...
 
     def attempt(self, action: Callable[[], Any]) -> None: ...
 
+    def show_images(self) -> None: ...
 
-def section(
-    layout: Any, title: str, *, collapsed: bool = False, plain: bool = False
-) -> tuple[Any, Any]:
-    """A collapsible box and its form; or, if `plain`, a column, which never clips wrapped text."""
+    def tell(self, text: str) -> None: ...
+
+
+def page() -> tuple[Any, Any]:
+    """A form that scrolls on its own, and the area that holds it."""
+    content = qt.QWidget()
+    column = qt.QVBoxLayout(content)
+    column.setContentsMargins(4, 4, 4, 4)
+    column.addLayout(form := _form())
+    column.addStretch(1)
+    area = qt.QScrollArea()
+    area.widgetResizable = True
+    area.setFrameShape(qt.QFrame.NoFrame)
+    area.setWidget(content)
+    return area, form
+
+
+def folded(outer: Any, title: str) -> tuple[Any, Any]:
+    """A collapsed box in a form, and its own form."""
     box = ctk.ctkCollapsibleButton()
     box.text = title
-    form = (qt.QVBoxLayout if plain else qt.QFormLayout)(box)
-    box.collapsed = collapsed
-    if layout.inherits("QFormLayout"):
-        layout.addRow(box)
-    else:
-        layout.addWidget(box)
+    box.setLayout(form := _form())
+    form.setContentsMargins(2, 2, 2, 2)
+    box.collapsed = True
+    outer.addRow(box)
     return box, form
+
+
+def _form() -> Any:
+    form = qt.QFormLayout()
+    form.setFieldGrowthPolicy(qt.QFormLayout.AllNonFixedFieldsGrow)  # not the default on a Mac
+    return form
 
 
 def button(text: str, action: Callable[[], Any], tip: str = "") -> Any:
@@ -53,6 +78,7 @@ def row(*widgets: Any) -> Any:
 def label(*, rich: bool = False) -> Any:
     widget = qt.QLabel()
     widget.wordWrap = True
+    widget.minimumWidth = 1  # or else a long path would widen the panel
     widget.setTextFormat(qt.Qt.RichText if rich else qt.Qt.PlainText)
     widget.setTextInteractionFlags(qt.Qt.TextSelectableByMouse)
     return widget
@@ -63,14 +89,16 @@ def show_text(widget: Any, text: str) -> None:
     widget.visible = bool(text)
 
 
-def wait_for(widget: Any, title: str, waiting: str | None) -> None:
+def wait_for(widget: Any, waiting: str | None, tip: str = "") -> None:
     """A disabled button says what it waits for."""
     widget.enabled = waiting is None
-    widget.text = title if waiting is None else f"{title} ({waiting})"
+    widget.toolTip = waiting or tip
 
 
 def choice(titles: Mapping[str, str]) -> Any:
     widget = qt.QComboBox()
+    widget.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
+    widget.minimumContentsLength = 8
     for key, title in titles.items():
         widget.addItem(title, key)
     return widget

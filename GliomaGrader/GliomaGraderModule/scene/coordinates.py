@@ -1,5 +1,6 @@
 """Slicer's RAS matrices and the library's LPS grids."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -41,5 +42,5 @@ def ras_matrix(grid: Grid) -> Array:
     return np.asarray(_FLIP @ lps)
 
 
-def ras_point(point_mm: tuple[float, ...]) -> list[float]:
+def ras_point(point_mm: Sequence[float] | Array) -> list[float]:
     return [-point_mm[0], -point_mm[1], point_mm[2]]

@@ -1,72 +1,80 @@
-"""The review layout: four linked axial views, the segments in 3D, and a plot."""
+"""The review layouts: up to four slice views, with the segments in 3D and a plot beside them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
+import qt
 import slicer
 
-LAYOUT_ID = 4712
-_SLICES = {"Red": "#F34A33", "Green": "#6EB04B", "Yellow": "#EDD54C", "Slice4": "#8C8C8C"}
+_FIRST_ID = 4712  # scenes store a layout's number, so the order of `_LAYOUTS` must stay
+SLICE_VIEWS = {"Red": "#F34A33", "Green": "#6EB04B", "Yellow": "#EDD54C", "Slice4": "#8C8C8C"}
 
 
-def register_layout() -> None:
-    """At start-up too, so that a scene saved in this layout opens in it."""
+@dataclass(frozen=True)
+class Layout:
+    slices: int
+    three_d: bool
+    plot: bool
+
+    @property
+    def id(self) -> int:
+        return _FIRST_ID + _LAYOUTS.index(self)
+
+    def description(self) -> str:
+        slices = [
+            _view(
+                "Slice",
+                name,
+                viewlabel=name[-1] if name[-1].isdigit() else name[0],
+                viewcolor=colour,
+                orientation="Axial",
+            )
+            for name, colour in list(SLICE_VIEWS.items())[: self.slices]
+        ]
+        rows = [_arranged("horizontal", slices[n : n + 2]) for n in range(0, len(slices), 2)]
+        side = [_view("View", "1", viewlabel="1")] * self.three_d
+        side += [_view("PlotView", "PlotView1", viewlabel="P")] * self.plot
+        if not side:
+            return _arranged("vertical", rows)
+        return (
+            '<layout type="horizontal" split="true">'
+            f'<item splitSize="720">{_arranged("vertical", rows)}</item>'
+            f'<item splitSize="280">{_arranged("vertical", side)}</item></layout>'
+        )
+
+
+_LAYOUTS = [Layout(*each) for each in product((4, 3, 2, 1), (True, False), (True, False))]
+
+
+def register_layouts() -> None:
+    """At start-up too, so that a scene that was saved in one opens in it."""
     if not (layouts := slicer.app.layoutManager()):
         return
-    slices = [
-        _view(
-            "Slice",
-            name,
-            viewlabel=name[0] if name.isalpha() else name[-1],
-            viewcolor=colour,
-            orientation="Axial",
-        )
-        for name, colour in _SLICES.items()
-    ]
-    three_d = _view("View", "1", viewlabel="1")
-    plot = _view("PlotView", "PlotView1", viewlabel="P")
-    rows = [
-        _arranged("horizontal", views) for views in ([*slices[:2], three_d], [*slices[2:], plot])
-    ]
     node = layouts.layoutLogic().GetLayoutNode()
-    if not node.IsLayoutDescription(LAYOUT_ID):
-        node.AddLayoutDescription(LAYOUT_ID, _arranged("vertical", rows))
+    for layout in _LAYOUTS:
+        if not node.IsLayoutDescription(layout.id):
+            node.AddLayoutDescription(layout.id, layout.description())
 
 
-def show_review(
-    volumes: Sequence[Any], segmentation: Any, chart: Any, centre_ras: Sequence[float] | None
-) -> None:
-    if not (layouts := slicer.app.layoutManager()):
-        return
-    register_layout()
-    layouts.setLayout(LAYOUT_ID)
-    logics = [layouts.sliceWidget(name).sliceLogic() for name in _SLICES]
-    for logic, volume in zip(logics, volumes, strict=True):
-        layers = logic.GetSliceCompositeNode()
-        view = logic.GetSliceNode()
-        layers.SetLinkedControl(False)
-        layers.SetBackgroundVolumeID(volume.GetID() if volume else None)
-        layers.SetForegroundVolumeID(None)
-        view.SetOrientationToAxial()
-    logics[0].FitSliceToAll()
-    first = logics[0].GetSliceNode()
-    for logic in logics:
-        view = logic.GetSliceNode()
-        view.SetFieldOfView(*first.GetFieldOfView())
-        view.JumpSliceByCentering(
-            *(centre_ras or [first.GetSliceToRAS().GetElement(n, 3) for n in range(3)])
-        )
-    for logic in logics:
-        logic.GetSliceCompositeNode().SetLinkedControl(True)
-        logic.GetSliceCompositeNode().SetHotLinkedControl(True)
-    if segmentation is not None and segmentation.IsA("vtkMRMLSegmentationNode"):
-        segmentation.CreateClosedSurfaceRepresentation()
-        if display := segmentation.GetDisplayNode():
-            display.SetVisibility(True)
-            display.SetOpacity3D(0.6)
-        layouts.threeDWidget(0).threeDView().resetFocalPoint()
-    plot = slicer.mrmlScene.GetSingletonNode("PlotView1", "vtkMRMLPlotViewNode")
-    plot.SetPlotChartNodeID(chart.GetID() if chart else None)
+def is_shown() -> bool:
+    layouts = slicer.app.layoutManager()
+    return bool(layouts) and _FIRST_ID <= layouts.layout < _FIRST_ID + len(_LAYOUTS)
+
+
+def show(layout: Layout) -> list[Any]:
+    """Returns the logic of each slice view."""
+    register_layouts()
+    layouts = slicer.app.layoutManager()
+    switch_to(layout.id)
+    return [layouts.sliceWidget(name).sliceLogic() for name in list(SLICE_VIEWS)[: layout.slices]]
+
+
+def switch_to(layout_id: int) -> None:
+    slicer.app.layoutManager().setLayout(layout_id)
+    # New views get their size, and their sliders' queued signals, only from the event loop.
+    slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
 
 
 def _view(kind: str, tag: str, **properties: str) -> str:

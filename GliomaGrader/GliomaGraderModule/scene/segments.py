@@ -1,8 +1,8 @@
-"""Segmentation nodes as a `Drawing`, and new segments. The user's own are only ever read."""
+"""Reading segmentation nodes."""
 
 import zlib
-from collections.abc import Generator, Mapping
-from typing import Any
+from collections.abc import Generator
+from typing import Any, TypeVar
 
 import numpy as np
 import slicer
@@ -13,22 +13,20 @@ from GliomaGraderLib.core.drawing import Drawing, StoredSegment
 from GliomaGraderLib.core.geometry import Grid, Mask, bounding_box, regridded
 from GliomaGraderLib.core.vocabulary import (
     AUTOMATIC_TAG,
-    COLOURS,
     COMPLETE_TAG,
+    CORRECTED_TAG,
     FOUND_TAG,
     GUESSED_TAG,
     REVIEWED_TAG,
     ROLE_TAG,
-    ROLE_TITLES,
-    TUMOUR_ROLES,
     Role,
 )
-from GliomaGraderLib.io.masks import named_drawing, segment_roles, segment_tags
-from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
-from GliomaGraderModule.worker.messages import Parts
+from GliomaGraderLib.io.masks import named_drawing, segment_roles
+from GliomaGraderModule.scene.coordinates import grid_from_ras, to_world
 
-_LABELMAP = "Binary labelmap"
-_TAGS = (ROLE_TAG, COMPLETE_TAG, FOUND_TAG, GUESSED_TAG, AUTOMATIC_TAG, REVIEWED_TAG)
+T = TypeVar("T")
+LABELMAP = "Binary labelmap"
+_TAGS = (ROLE_TAG, COMPLETE_TAG, FOUND_TAG, GUESSED_TAG, AUTOMATIC_TAG, REVIEWED_TAG, CORRECTED_TAG)
 
 
 def segments_of(node: Any) -> dict[str, Any]:
@@ -43,20 +41,37 @@ def tags_of(segment: Any) -> dict[str, str]:
 
 def roles_of(node: Any) -> dict[str, Role]:
     """For each segment's id, as grading will take it."""
-    segments = segments_of(node)
-    described = {key: (segment.GetName(), tags_of(segment)) for key, segment in segments.items()}
-    drawn = [key for key, segment in segments.items() if not _surely_empty(segment)]
-    roles = dict(zip(described, segment_roles(list(described.values())), strict=True))
-    return roles | dict(zip(drawn, segment_roles([described[key] for key in drawn]), strict=True))
+    _, stored = finished(_stored(node))
+    return dict(zip(segments_of(node), segment_roles(stored), strict=True))
 
 
 def drawing_of(node: Any, labels: str | None = None) -> Generator[None, None, Drawing]:
+    grid, stored = yield from _stored(node)
+    return named_drawing(f"'{node.GetName()}'", grid, stored, labels)
+
+
+def drawing_now(node: Any) -> Drawing:
+    return finished(drawing_of(node))
+
+
+def finished(steps: Generator[None, None, T]) -> T:
+    """Without letting the window breathe in between."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        value: T = end.value
+        return value
+
+
+def _stored(node: Any) -> Generator[None, None, tuple[Grid, list[StoredSegment]]]:
+    """All segments on one grid: the finest of theirs."""
     segmentation = node.GetSegmentation()
     world = to_world(node)
-    if not segmentation.ContainsRepresentation(_LABELMAP):
+    if not segmentation.ContainsRepresentation(LABELMAP):
         segmentation = slicer.vtkSegmentation()
         segmentation.DeepCopy(node.GetSegmentation())
-        segmentation.CreateRepresentation(_LABELMAP)
+        segmentation.CreateRepresentation(LABELMAP)
     found = []
     for segment in [segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()]:
         found.append(
@@ -64,12 +79,11 @@ def drawing_of(node: Any, labels: str | None = None) -> Generator[None, None, Dr
         )
         yield
     grids = [placed[0] for *_, placed in found if placed]
-    if not grids:
-        return Drawing(f"'{node.GetName()}'", Grid((1, 1, 1), (1, 1, 1), (0, 0, 0)), ())
-    finest = min(grids, key=lambda grid: round(grid.voxel_ml, 9))
-    grid = finest.cropped(
-        finest.box_around(np.vstack([each.corners_mm() for each in grids]), clip=False)
-    )
+    grid = Grid((1, 1, 1), (1, 1, 1), (0, 0, 0))
+    if grids:
+        finest = min(grids, key=lambda each: round(each.voxel_ml, 9))
+        corners_mm = np.vstack([each.corners_mm() for each in grids])
+        grid = finest.cropped(finest.box_around(corners_mm, clip=False))
     stored = [
         StoredSegment(
             name,
@@ -79,7 +93,7 @@ def drawing_of(node: Any, labels: str | None = None) -> Generator[None, None, Dr
         )
         for name, value, tags, placed in found
     ]
-    return named_drawing(f"'{node.GetName()}'", grid, stored, labels)
+    return grid, stored
 
 
 def checksum(drawing: Drawing) -> str:
@@ -88,102 +102,8 @@ def checksum(drawing: Drawing) -> str:
     return f"{zlib.crc32(repr((position, described, drawing.names_enhancement)).encode()):08x}"
 
 
-def new_segmentation(name: str, reference: Any) -> Any:
-    scene = slicer.mrmlScene
-    node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GenerateUniqueName(name))
-    node.CreateDefaultDisplayNodes()
-    node.GetDisplayNode().SetOpacity2DFill(0.15)
-    if reference is not None:
-        node.SetReferenceImageGeometryParameterFromVolumeNode(reference)
-    return node
-
-
-def ready_to_draw(reference: Any) -> Any:
-    node = new_segmentation("Tumour", reference)
-    for role in (Role.ENHANCING, Role.NON_ENHANCING, Role.OEDEMA):
-        add_segment(node, ROLE_TITLES[role], role)
-    return node
-
-
-def add_segment(
-    node: Any,
-    name: str,
-    role: Role,
-    voxels: tuple[Grid, Mask] | None = None,
-    tags: Mapping[str, str] | None = None,
-) -> None:
-    segment = slicer.vtkSegment()
-    segment.SetName(name)
-    segment.SetColor(*COLOURS.get(role, (0.5, 0.68, 0.5)))
-    for tag, text in {ROLE_TAG: role.value, **(tags or {})}.items():
-        segment.SetTag(tag, text)
-    labelmap = slicer.vtkOrientedImageData()
-    if voxels is not None:
-        grid, mask = voxels
-        labelmap.SetDimensions(*grid.size)
-        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
-        vtk_to_numpy(labelmap.GetPointData().GetScalars())[:] = mask.ravel()
-        labelmap.SetImageToWorldMatrix(
-            slicer.util.vtkMatrixFromArray(np.linalg.inv(to_world(node)) @ ras_matrix(grid))
-        )
-    segment.AddRepresentation(_LABELMAP, labelmap)
-    node.GetSegmentation().AddSegment(segment)
-
-
-def add_automatic(parts: Parts, reference: Any) -> Any:
-    return _add_parts(new_segmentation("Tumour (automatic)", reference), parts)
-
-
-def add_corrected(parts: Parts, reference: Any, drawn: Any) -> Any:
-    """A new node, since the user's stays as it is. Its segments that are no tumour come along."""
-    node = new_segmentation("Tumour (corrected)", reference)
-    if not isinstance(drawn, slicer.vtkMRMLSegmentationNode):
-        return _add_parts(node, parts)
-    node.SetAndObserveTransformNodeID(drawn.GetTransformNodeID())
-    _add_parts(node, parts)
-    for key, role in roles_of(drawn).items():
-        if role not in TUMOUR_ROLES:
-            node.GetSegmentation().CopySegmentFromSegmentation(drawn.GetSegmentation(), key)
-    return node
-
-
-def _add_parts(node: Any, parts: Parts) -> Any:
-    for role, mask in reversed(parts.masks.items()):
-        add_segment(node, ROLE_TITLES[role], role, (parts.grid, mask), parts.tags)
-    return node
-
-
-def add_found(node: Any, parts: Parts) -> None:
-    for role, mask in parts.masks.items():
-        if mask.any():
-            add_segment(
-                node, f"{ROLE_TITLES[role]} (found)", role, (parts.grid, mask), {FOUND_TAG: "1"}
-            )
-
-
-def add_drawing(drawing: Drawing, reference: Any) -> Any:
-    node = new_segmentation("Tumour", reference)
-    parts = {role: drawing.union(role) for role in TUMOUR_ROLES}
-    tags = segment_tags(
-        parts,
-        complete=drawing.began_complete,
-        automatic=drawing.automatic,
-        reviewed=drawing.reviewed,
-    )
-    tags |= {GUESSED_TAG: "1"} if drawing.guessed else {}
-    for segment in drawing.segments:
-        name = segment.name if segment.is_named else ROLE_TITLES[segment.role]
-        add_segment(node, name, segment.role, (drawing.grid, segment.mask), tags)
-    return node
-
-
-def _surely_empty(segment: Any) -> bool:
-    labelmap = segment.GetRepresentation(_LABELMAP)
-    return labelmap is not None and labelmap.IsEmpty()
-
-
 def _voxels(segment: Any, world: Any) -> tuple[Grid, Mask] | None:
-    labelmap = segment.GetRepresentation(_LABELMAP)
+    labelmap = segment.GetRepresentation(LABELMAP)
     if labelmap is None or labelmap.IsEmpty() or not labelmap.GetPointData().GetScalars():
         return None
     values = vtk_to_numpy(labelmap.GetPointData().GetScalars()).reshape(

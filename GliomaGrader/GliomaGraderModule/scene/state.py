@@ -1,4 +1,7 @@
-"""The inputs and the last result, kept in the module's parameter node so that scenes save them."""
+"""The inputs and the last result, kept in the module's parameter node so that scenes save them.
+
+With a `holder`, a function is about that study on the shelf, and not about the current one.
+"""
 
 import json
 from typing import Any
@@ -35,11 +38,11 @@ def parameter_node(*, create: bool) -> Any:
     return node
 
 
-def inputs() -> dict[str, Any]:
+def inputs(holder: Any = None) -> dict[str, Any]:
     """The keywords of `grade` that are set; `dwi` is a list."""
-    keywords: dict[str, Any] = stored("options") or {}
+    keywords: dict[str, Any] = stored("options", holder) or {}
     for name in NODE_INPUTS:
-        if found := nodes(name):
+        if found := nodes(name, holder):
             keywords[name] = found if name == "dwi" else found[0]
     return keywords
 
@@ -51,9 +54,14 @@ def request() -> Request:
 def set_request(request: Request) -> None:
     keywords = request.keywords()
     plain = {name: value for name, value in keywords.items() if not nodes_in(value)}
+    another_mask = nodes_in(keywords.get("mask")) != nodes("mask")
     with slicer.util.NodeModify(parameter_node(create=True)):
+        if another_mask:
+            set_visible("mask", False)
         for name in NODE_INPUTS:
             set_nodes(name, nodes_in(keywords.get(name)))
+        if another_mask:
+            set_visible("mask", True)
         store("options", dict(sorted(plain.items())))
         if is_node(keywords.get("t1c")):
             store("last_t1c", keywords["t1c"].GetID())
@@ -69,15 +77,30 @@ def reference_node(request: Request) -> Any:
     return next(filter(is_node, sources), None)
 
 
-def hide_mask() -> None:
-    """Before another takes its place."""
-    if (mask := node_for("mask")) is not None and mask.GetDisplayNode():
-        mask.GetDisplayNode().SetVisibility(False)
+def segmentation() -> Any:
+    """The mask, if it is a segmentation node."""
+    node = node_for("mask")
+    return node if isinstance(node, slicer.vtkMRMLSegmentationNode) else None
 
 
-def nodes(slot: str) -> list[Any]:
+def set_visible(slot: str, visible: bool) -> None:
+    if (node := node_for(slot)) is not None and node.GetDisplayNode():
+        node.GetDisplayNode().SetVisibility(visible)
+
+
+def label(holder: Any = None) -> str:
+    """What the study is called: the user's label, its neutral code, or else its number."""
+    named = (
+        (stored("options", holder) or {}).get("id"),
+        (stored("views", holder) or {}).get("label"),
+        (stored("result", holder) or {}).get("id"),
+    )
+    return str(next(filter(None, named), f"study {stored('number', holder) or 1}"))
+
+
+def nodes(slot: str, holder: Any = None) -> list[Any]:
     """A slot is a node reference of the parameter node: an input, or a table or chart of ours."""
-    node = parameter_node(create=False)
+    node = holder or parameter_node(create=False)
     count = node.GetNumberOfNodeReferences(slot) if node else 0
     return list(filter(None, (node.GetNthNodeReference(slot, n) for n in range(count))))
 
@@ -86,24 +109,24 @@ def node_for(slot: str) -> Any:
     return next(iter(nodes(slot)), None)
 
 
-def set_nodes(slot: str, referenced: list[Any]) -> None:
-    if nodes(slot) != referenced:
-        node = parameter_node(create=True)
+def set_nodes(slot: str, referenced: list[Any], holder: Any = None) -> None:
+    if nodes(slot, holder) != referenced:
+        node = holder or parameter_node(create=True)
         node.RemoveNodeReferenceIDs(slot)
         for each in referenced:
             node.AddNodeReferenceID(slot, each.GetID())
 
 
-def stored(name: str) -> Any:
-    node = parameter_node(create=False)
+def stored(name: str, holder: Any = None) -> Any:
+    node = holder or parameter_node(create=False)
     text = node.GetParameter(name) if node else ""
     return json.loads(bytes.fromhex(text)) if text else None
 
 
-def store(name: str, value: Any) -> None:
+def store(name: str, value: Any, holder: Any = None) -> None:
     # In hexadecimal, because the scene file does not escape every character in a parameter.
     text = json.dumps(value, default=str).encode().hex()
-    parameter_node(create=True).SetParameter(name, text)
+    (holder or parameter_node(create=True)).SetParameter(name, text)
 
 
 def result() -> Result | None:

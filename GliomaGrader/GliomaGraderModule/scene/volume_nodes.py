@@ -17,6 +17,7 @@ from GliomaGraderLib.core.geometry import Array, Grid
 from GliomaGraderLib.core.sources import Acquisition, Volume
 from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
 from GliomaGraderLib.io.volumes import read_header, suffix_of
+from GliomaGraderModule.scene import own_nodes
 from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
 from GliomaGraderModule.worker.frames import Frames
 
@@ -49,7 +50,7 @@ def frames_of(node: Any) -> Frames:
         b_values = tuple(
             round(holder.GetBValue(n), 2) for n in range(holder.GetNumberOfGradients())
         )
-    elif len(arrays) > 1 and not b_values and (path := _file_of(holder)):
+    elif len(arrays) > 1 and not b_values and (path := file_of(holder)):
         b_values = stated_b_values(path, Volume(name, []))
     grid = grid_from_ras(world, arrays[0].shape)
     return Frames(name, grid, arrays, b_values, times_s, acquisition_of(holder))
@@ -57,7 +58,7 @@ def frames_of(node: Any) -> Frames:
 
 def file_with_dropped_frames(node: Any) -> Path | None:
     """Slicer up to 5.12.3 loads only the first frame of a 4D NIfTI, and says nothing."""
-    if len(frames_of(node).arrays) > 1 or not (path := _file_of(node)):
+    if len(frames_of(node).arrays) > 1 or not (path := file_of(node)):
         return None
     if np.prod(read_header(path).GetSize()[3:]) <= 1:
         return None
@@ -78,11 +79,10 @@ def checksum(frames: Frames) -> str:
     return f"{value:08x}"
 
 
-def add_frames(frames: Frames, name: str) -> Generator[None, None, Any]:
+def add_frames(frames: Frames, title: str) -> Generator[None, None, Any]:
     """A new volume node, or a sequence node for several frames."""
-    scene = slicer.mrmlScene
     if len(frames.arrays) == 1:
-        node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
+        node = own_nodes.add("vtkMRMLScalarVolumeNode", title)
         fill(node, frames.grid, frames.arrays[0])
         node.CreateDefaultDisplayNodes()
     else:
@@ -98,8 +98,7 @@ def add_frames(frames: Frames, name: str) -> Generator[None, None, Any]:
             node.SetAttribute(
                 _LABEL_KIND, "Standard.B-value" if frames.b_values else "AcquisitionTime"
             )
-        node.SetName(scene.GenerateUniqueName(name))
-        scene.AddNode(node)
+        own_nodes.adopt(slicer.mrmlScene.AddNode(node), title)
     if frames.acquisition.patient_key:
         node.SetAttribute(
             _ACQUISITION, json.dumps(asdict(frames.acquisition), default=str).encode().hex()
@@ -126,7 +125,7 @@ def _sequence_behind(node: Any) -> Any:
     return browser.GetSequenceNode(node) if browser else None
 
 
-def _file_of(node: Any) -> Path | None:
+def file_of(node: Any) -> Path | None:
     name = node.GetStorageNode() and node.GetStorageNode().GetFileName()
     return Path(name) if name and suffix_of(Path(name)) and Path(name).is_file() else None
 

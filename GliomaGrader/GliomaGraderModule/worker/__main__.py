@@ -16,6 +16,11 @@ from GliomaGraderModule.worker.service import Service
 def _end_with_parent(folder: Path, pipe: int, requests: "queue.Queue[None]") -> None:
     while os.read(pipe, 1):
         requests.put(None)
+    _end(folder)
+
+
+def _end(folder: Path) -> None:
+    """The folder holds a patient's images."""
     shutil.rmtree(folder, ignore_errors=True)
     if os.name == "posix":
         os.killpg(0, signal.SIGKILL)  # with any pool of its own
@@ -29,6 +34,7 @@ def main() -> None:
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_end_with_parent, args=(folder, pipe, requests), daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: _end(folder))
     service = Service(folder)
     while requests.get() is None:
         message, directory = mailbox.load(folder / mailbox.REQUEST)

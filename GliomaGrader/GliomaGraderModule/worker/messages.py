@@ -4,27 +4,37 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.geometry import Array, Grid
 from GliomaGraderLib.core.options import Request, TrainingOptions, Workers
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Role
-from GliomaGraderLib.io.series_names import Proposal
-from GliomaGraderModule.worker.frames import Frames
+from GliomaGraderLib.io.series_names import Candidate
+from GliomaGraderModule.worker.frames import Frames, FramesFile
 
 
 @dataclass(frozen=True)
-class ReadFolder:
-    """Answered with `FolderContent`."""
+class ReadStudy:
+    """Answered with `StudyContent`."""
 
-    folder: Path
+    request: Request
+
+
+@dataclass(frozen=True)
+class AlignStudy:
+    """Answered with `Views`."""
+
+    request: Request
+    maps_in_scene: list[str]  # these need not be sent again
 
 
 @dataclass(frozen=True)
 class SegmentStudy:
-    """Answered with `Parts`."""
+    """Answered with `Parts` and `Views`."""
 
     request: Request
+    maps_in_scene: list[str]
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class GradeStudy:
     """Answered with `Graded`."""
 
     request: Request
-    maps_in_scene: list[str]  # these need not be sent again
+    maps_in_scene: list[str]
     out: Path | None
     dicom: bool
 
@@ -76,14 +86,52 @@ class EvaluateModel:
     workers: Workers = field(default_factory=Workers)
 
 
-CohortMessage: TypeAlias = GradeCohort | TrainModel | EvaluateModel
-Message: TypeAlias = ReadFolder | SegmentStudy | GradeStudy | ExtractFeatures | CohortMessage
+@dataclass(frozen=True)
+class MeasureCohort:
+    """Answered with the rows of `cohort_features`."""
+
+    cohort: Cohort
+    out: PathLike
+    settings: dict[str, Any] = field(default_factory=dict)
+    workers: Workers = field(default_factory=Workers)
 
 
 @dataclass(frozen=True)
-class FolderContent:
-    proposal: Proposal[Any]  # each source is a `FramesFile`, or the mask's `Drawing`
-    problems: list[str]  # why each series that could not be read is missing
+class ReadQueue:
+    """Answered with the cases of `review_queue`; or with None, if it needs the cohort."""
+
+    out: Path
+    cohort: Cohort | None
+
+
+@dataclass(frozen=True)
+class RegradeCase:
+    """Answered with the row of `regrade`."""
+
+    out: Path
+    id: str
+    cohort: Cohort | None
+
+
+CohortMessage: TypeAlias = GradeCohort | MeasureCohort | TrainModel | EvaluateModel
+Message: TypeAlias = (
+    ReadStudy
+    | ReadQueue
+    | RegradeCase
+    | AlignStudy
+    | SegmentStudy
+    | GradeStudy
+    | ExtractFeatures
+    | CohortMessage
+)
+
+
+@dataclass(frozen=True)
+class StudyContent:
+    series: dict[str, list[Candidate[FramesFile]]]  # by kind; several if the user must choose
+    drawing: Drawing | None
+    warnings: list[str]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -96,8 +144,20 @@ class Parts:
 
 
 @dataclass(frozen=True)
+class Views:
+    """What the scene needs to show an aligned study."""
+
+    label: str  # the neutral code
+    maps: dict[str, Frames]  # with an aligned copy of each series that had to be moved
+    map_names: list[str]  # of those, and of those that were not sent again
+    windows: dict[str, tuple[float, float]]
+    frame: Grid  # around the brain
+    stated_age_years: float | None
+    doubts: list[str]  # about the series
+
+
+@dataclass(frozen=True)
 class Graded:
     result: Result
-    maps: dict[str, Frames]
+    views: Views
     parts: Parts | None  # an automatic or corrected segmentation, or what was added to a drawn one
-    centre_mm: tuple[float, ...] | None

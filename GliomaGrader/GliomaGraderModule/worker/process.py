@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,9 @@ class Worker:
                 creationflags=_NO_WINDOW,
             )
 
-    def ask(self, message: Message, progress: Progress) -> Generator[bool, None, Any]:
+    def ask(
+        self, message: Message, progress: Progress, note: Callable[[str], None]
+    ) -> Generator[bool, None, Any]:
         """Yields True while it waits."""
         log = self.folder / mailbox.PROGRESS
         reply = self.folder / mailbox.REPLY
@@ -51,13 +53,20 @@ class Worker:
         with contextlib.suppress(OSError):  # a dead worker is reported below
             self.process.stdin.write(b"\n")
         shown = 0
-        while not reply.exists():
+        while True:
+            is_answered = reply.exists()  # looked at first, so that no last note is missed
+            lines = log.read_bytes().split(b"\n")[shown:-1]
+            shown += len(lines)
+            for fraction, text in map(json.loads, lines):
+                if fraction is None:
+                    note(text)
+                else:
+                    progress(fraction, text)
+            if is_answered:
+                break
             if self.process.poll() is not None:
                 said = (self.folder / "log").read_text(encoding="utf-8", errors="replace")
                 raise RuntimeError(f"The worker process ended unexpectedly. {said[-2000:]}")
-            if len(lines := log.read_bytes().split(b"\n")[:-1]) > shown:
-                shown = len(lines)
-                progress(*json.loads(lines[-1]))
             yield True
         answer = mailbox.load(reply)
         reply.unlink()

@@ -26,6 +26,7 @@ class Runner:
     """One job at a time."""
 
     def __init__(self) -> None:
+        self.note: Callable[[str], None] = print  # gets what a job used, inferred and left out
         self._worker: Worker | None = None
         self._running: Generator[bool, None, Any] | None = None
         self._timer = qt.QTimer()
@@ -107,5 +108,9 @@ class Runner:
             except StopIteration as finished:
                 value: T = finished.value
                 return value
-            reply = None if message is None else (yield from self.worker.ask(message, progress))
+            reply = (
+                None
+                if message is None
+                else (yield from self.worker.ask(message, progress, self.note))
+            )
             yield False

@@ -1,57 +1,65 @@
 """What the worker does for each message. It has no scene, and keeps the aligned study."""
 
 import json
-import uuid
+import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, assert_never
 
-import numpy as np
-
 import GliomaGraderLib
-from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.notes import LOG
 from GliomaGraderLib.core.options import Images, Request
+from GliomaGraderLib.core.sources import Cohort
 from GliomaGraderLib.core.vocabulary import Origin
 from GliomaGraderLib.features.catalogue import feature_set
-from GliomaGraderLib.features.feature_set import tumour_without_oedema
 from GliomaGraderLib.grading.examination import Examination, Examiner
 from GliomaGraderLib.grading.grader import Grader
 from GliomaGraderLib.grading.job import write_result
-from GliomaGraderLib.io import discovery, masks, series_names
+from GliomaGraderLib.io import discovery
 from GliomaGraderLib.io.paths import check_writable
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.preprocessing.alignment import read_and_align
-from GliomaGraderLib.reporting.maps import maps
 from GliomaGraderLib.segmentation.parts import Segmentation
 from GliomaGraderModule.worker import mailbox
-from GliomaGraderModule.worker.frames import Frames, FramesFile
+from GliomaGraderModule.worker.frames import FramesFile
 from GliomaGraderModule.worker.messages import (
+    AlignStudy,
     EvaluateModel,
     ExtractFeatures,
-    FolderContent,
     GradeCohort,
     Graded,
     GradeStudy,
+    MeasureCohort,
     Message,
     Parts,
-    ReadFolder,
+    ReadQueue,
+    ReadStudy,
+    RegradeCase,
     SegmentStudy,
     TrainModel,
+    Views,
 )
+from GliomaGraderModule.worker.reading import read_study
+from GliomaGraderModule.worker.views import views_of
 
 
 class Service:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        LOG.addHandler(_Forwarder(self._progress))
         self._kept: tuple[Images, Examiner] | None = None
 
     def answer(self, message: Message) -> Any:
         match message:
-            case ReadFolder(folder):
-                return self._read_folder(folder)
-            case SegmentStudy(request):
-                return self._segment(request)
+            case ReadStudy(request):
+                self._progress(0.1, "Reading the images")
+                return read_study(request, self.folder)
+            case AlignStudy(request, maps_in_scene):
+                return views_of(self._examiner(request), None, without=maps_in_scene)
+            case SegmentStudy():
+                return self._segment(message)
             case GradeStudy():
                 return self._grade(message)
             case ExtractFeatures(request, name):
@@ -60,6 +68,15 @@ class Service:
                 return GliomaGraderLib.batch(
                     cohort, out=out, model=model, **vars(workers), progress=self._progress
                 )
+            case MeasureCohort(cohort, out, settings, workers):
+                return GliomaGraderLib.cohort_features(
+                    cohort, out=out, **settings, **vars(workers), progress=self._progress
+                )
+            case ReadQueue(out, cohort):
+                return _review_queue(out, cohort)
+            case RegradeCase(out, case_id, cohort):
+                self._progress(0.3, "Grading the reviewed outlines")
+                return GliomaGraderLib.regrade(out, case_id, cohort=cohort)
             case TrainModel(cohort, out, options, workers):
                 return GliomaGraderLib.train(
                     cohort, out=out, **vars(options), **vars(workers), progress=self._progress
@@ -76,7 +93,8 @@ class Service:
             case _:
                 assert_never(message)
 
-    def _progress(self, fraction: float, activity: str) -> None:
+    def _progress(self, fraction: float | None, activity: str) -> None:
+        """Without a fraction, it is a note for the user."""
         with (self.folder / mailbox.PROGRESS).open("a", encoding="ascii") as log:
             log.write(json.dumps([fraction, activity]) + "\n")
 
@@ -84,61 +102,38 @@ class Service:
         if message.out is not None:
             check_writable(message.out)
         grader = Grader(Model(message.request.options.model))
-        examination = self._examine(message.request)
+        examiner = self._examiner(message.request)
+        examination = _examined(examiner, message.request)
         result = grader.grade(examination)
         if message.out is not None:
             result = write_result(
                 message.out, result, examination, self._progress, dicom=message.dicom
             )
-        images = _images_for_scene(examination, without=message.maps_in_scene)
-        if (case := examination.case) is None:
-            return Graded(result, images, None, None)
+        case = examination.case
+        views = views_of(examiner, case, without=message.maps_in_scene)
+        if case is None:
+            return Graded(result, views, None)
         found = case.segmentation
         anew = examination.drawing is None or found.origin == Origin.CORRECTED
-        parts = _all_parts(found) if anew else Parts(found.grid, found.added)
-        middle_mm = found.grid.points_mm(np.argwhere(tumour_without_oedema(case)).mean(axis=0))
-        return Graded(result, images, parts, tuple(result.disputed_centre_mm or middle_mm.tolist()))
+        return Graded(result, views, _all_parts(found) if anew else Parts(found.grid, found.added))
 
-    def _segment(self, request: Request) -> Parts:
-        examination = self._examine(request.changed(mask=None, labels=None, ignore_mask=True))
-        if examination.case is None:
+    def _segment(self, message: SegmentStudy) -> tuple[Parts, Views]:
+        examiner = self._examiner(message.request)
+        examination = examiner.examine(replace(message.request.options, ignore_mask=True))
+        if (case := examination.case) is None:
             raise InputError(examination.why_no_case)
-        return _all_parts(examination.case.segmentation)
+        return _all_parts(case.segmentation), views_of(
+            examiner, case, without=message.maps_in_scene
+        )
 
     def _features(self, request: Request, name: str) -> dict[str, list[float]]:
         chosen = feature_set(name)
         # Features of any ROI are a measurement, not a grade.
-        columns = chosen.of(self._examine(request.changed(trust_roi=True)).case_for(chosen), {})
+        examination = _examined(self._examiner(request), request.changed(trust_roi=True))
+        columns = chosen.of(examination.case_for(chosen), {})
         return {column: values.tolist() for column, values in columns.items()}
 
-    def _read_folder(self, folder: Path) -> FolderContent:
-        self._progress(0.1, "Reading the folder")
-        proposal: series_names.Proposal[Any] = series_names.propose(
-            discovery.find_candidates(folder)
-        )
-        problems = []
-        for group in (proposal.chosen, proposal.ambiguous):
-            for kind, candidates in list(group.items()):
-                try:
-                    group[kind] = [
-                        replace(c, source=self._read(c.source, kind, c.name)) for c in candidates
-                    ]
-                except InputError as error:
-                    problems.append(str(error))
-                    del group[kind]
-        if not (proposal.chosen or proposal.ambiguous):
-            raise InputError(problems[0] if problems else f"No series was recognised in {folder}.")
-        return FolderContent(proposal, problems)
-
-    def _read(self, source: Any, kind: str, name: str) -> FramesFile | Drawing:
-        """A file each, so that Slicer can take them in one at a time."""
-        if kind == "mask":
-            return masks.read_drawing(source)
-        path = self.folder / f"{uuid.uuid4()}.frames"
-        mailbox.save(path, replace(Frames.of(discovery.read_source(source, kind)), name=name))
-        return FramesFile(path)
-
-    def _examine(self, request: Request) -> Examination:
+    def _examiner(self, request: Request) -> Examiner:
         images = request.images
         if not (_cannot_change(images) and self._kept and self._kept[0] == images):
             self._kept = None  # the last study's memory is free before the next is read
@@ -146,7 +141,28 @@ class Service:
             needs_mask = request.options.uses_folder_mask
             aligned = read_and_align(opened, self._progress, needs_mask=needs_mask)
             self._kept = (images, Examiner(aligned, self._progress))
-        return self._kept[1].examine(replace(request.options, mask=_opened(request.options.mask)))
+        return self._kept[1]
+
+
+class _Forwarder(logging.Handler):
+    def __init__(self, send: Callable[[None, str], None]) -> None:
+        super().__init__()
+        self._send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._send(None, record.getMessage())
+
+
+def _review_queue(out: Path, cohort: Cohort | None) -> Any:
+    from GliomaGraderLib.cohort.known_batches import batch_in
+
+    if cohort is None and batch_in(out).source is None:
+        return None
+    return GliomaGraderLib.review_queue(out, cohort=cohort)
+
+
+def _examined(examiner: Examiner, request: Request) -> Examination:
+    return examiner.examine(replace(request.options, mask=_opened(request.options.mask)))
 
 
 def _cannot_change(images: Images) -> bool:
@@ -162,22 +178,6 @@ def _cannot_change(images: Images) -> bool:
         images.dynamic,
     ]
     return all(source is None or isinstance(source, FramesFile) for source in (*dwi, *others))
-
-
-def _images_for_scene(examination: Examination, *, without: list[str]) -> dict[str, Frames]:
-    """The maps, and an aligned copy of each series that had to be moved."""
-    aligned = examination.aligned
-    moved = {
-        name: image
-        for name, image in aligned.images.items()
-        if name in aligned.motions and aligned.motions[name].moves
-    }
-    images = moved | maps(aligned, examination.case)
-    return {
-        name: Frames.of_image(name, image)
-        for name, image in images.items()
-        if name not in (*without, "dynamic")
-    }
 
 
 def _all_parts(found: Segmentation) -> Parts:

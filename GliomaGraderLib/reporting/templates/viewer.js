@@ -13,7 +13,7 @@ const WHEEL_PER_SLICE = 40;
 const MARKED_ON = { enhancing: "t1c", whole: "flair", solid: "adc" };
 const extents = data.size.map((count, n) => (count - 1) * data.steps[n]);
 const middle = extents.map((length) => length / 2);
-const layerNames = Object.keys(data.layers);
+const layerNames = all("[data-layer]").map((button) => button.dataset.layer);
 
 const volumes = {};
 for (const [name, stored] of Object.entries(data.volumes)) volumes[name] = await Volume.decode(stored);

@@ -1,0 +1,1 @@
+"""The module in the desktop application, which `SLICER` names."""
