@@ -56,7 +56,7 @@ def test_the_classes_and_who_is_left_out_are_shown_before_a_refusal(tmp_path, ca
         main(["train", str(sheet), "--recipe", "volumes", "--target", "grade", "--out", out]) == 2
     )
     said = capsys.readouterr()
-    assert "Left out p2. Its grade 'pending' is no finding.\nLeft out p3." in said.out
+    assert "Left out id p2. Its grade 'pending' is no finding.\nLeft out id p3." in said.out
     assert "2 (2 patients, written 'II', '2'), 4 (3 patients, written 'IV', 'GBM', '4')" in said.out
     assert said.err.startswith("Too few patients: the class '2'")
 

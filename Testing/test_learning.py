@@ -116,7 +116,7 @@ def test_gg_cad_trains_when_one_patient_lacks_an_interval(caplog):
     selection = Selection(entries, "grade", {"2": "2", "4": "4"})
     trained = train_classifier(selection, samples, TrainingOptions(), silent)
     assert (trained.card.preprocessing, trained.metrics["auc"]) == ({"timed": False}, 1)
-    assert "unknown for p0: enhancement_slope" in caplog.text
+    assert "unknown for id p0: enhancement_slope" in caplog.text
 
 
 def test_a_solver_that_stops_early_is_reported(sheet, tmp_path, monkeypatch):

@@ -117,6 +117,9 @@ def test_a_corrected_outline_is_used_and_kept_by_every_command(sheet, out, tmp_p
     sheet.write_text(sheet.read_text().replace(",62,", ",35,"))
     row = batch(sheet, out=out, jobs=1)[0]
     assert (row["age"], row["reviewed"], row["whole_ml"]) == (35, True, pytest.approx(left_ml))
+    sheet.write_text("id\nrenamed")
+    batch(sheet, out=out, jobs=1)
+    assert "no longer in the cohort: id auto" in (out / "overview.html").read_text("utf-8")
     assert case["segmentation"].read_bytes() == saved
 
 
@@ -137,6 +140,8 @@ def test_a_given_mask_is_compared_with_the_automatic_outline_and_yields_to_a_cor
 
 def test_two_reviews_that_differ_are_not_chosen_between(sheet, out, tmp_path):
     second = shutil.copytree(out, tmp_path / "second")
+    with pytest.raises(InputError, match="holds the results of a batch"):
+        batch(second, out=second)
     with pytest.raises(InputError, match="is not known here"):
         review_queue(second)
     batch(sheet, out=second, jobs=1)
@@ -170,7 +175,7 @@ def test_a_case_that_now_fails_keeps_only_the_users_work_and_names_no_folder(she
         ("{0}/4711 t1c.nii.gz is empty.", "The T1c file is empty."),
         ("The study folder {0} does not exist.", "The study folder does not exist."),
         (
-            "In {0}, the T1c could be 4711 t1c.nii.gz or 4711.nrrd: choose",
+            "In {0}, the T1c could be 4711 t1c.nii.gz or visit 4711/4711.nrrd: choose",
             "In the study folder, the T1c could be the T1c file or a file of the study: choose",
         ),
         ("Series 3 in {0}/visit 4711 has gaps.", "Series 3 in a file of the study has gaps."),
@@ -180,7 +185,7 @@ def test_a_case_that_now_fails_keeps_only_the_users_work_and_names_no_folder(she
 )
 def test_a_reason_calls_files_by_what_they_are(tmp_path, reason, expected):
     (tmp_path / SECRET / "visit 4711").mkdir(parents=True)
-    for name in ("4711 t1c.nii.gz", "4711.nrrd"):
+    for name in ("4711 t1c.nii.gz", "visit 4711/4711.nrrd"):
         (tmp_path / SECRET / name).touch()
     entry = Entry("a", {"folder": tmp_path / SECRET})
     assert without_paths(reason.format(tmp_path / SECRET), entry, tmp_path / "out") == expected

@@ -31,9 +31,13 @@ def predicted(tmp_path, text):
         "Glioma cohort, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace("66", "066Y").replace("919", "919 mL"),
         NOTED.format('"two\nlines, with a comma"', '"big" 2" mass'),
-        CLEAN + "Total,66,71.919,15.672\n,Mean:,36,8\n* by the pathologist\n",
+        CLEAN + "Total,66,71.919,15.672\n,Mean:,36,8\nSD,,8,8\n* by the pathologist\n",
         CLEAN.replace("age", "Age at diagnosis"),
         CLEAN.replace("age", "patient_age_at_scan (y)"),
+        CLEAN.replace("age", "Diagnosis Age"),
+        CLEAN.replace("age", "Age in months at diagnosis").replace("66", "792"),
+        CLEAN.replace("age", "Age at first MRI performed"),
+        CLEAN.replace("age", "AgeAtPresentationInMonths").replace("66", "792"),
         CLEAN.replace("age", "Age (months)").replace("66", "792"),
         CLEAN.replace("ml\n", "ml\n,months,mL,mL\n").replace("66", "792"),
         CLEAN.replace("ml\n", "ml,Age at death,Age at MRI\n"),
@@ -89,6 +93,7 @@ def test_a_bad_sheet_names_the_cause(tmp_path, text, cause):
     [
         (CLEAN.replace("66", "old"), "line 2 of t.csv, the age 'old' is not a number"),
         (CLEAN.replace("66", "660"), "impossible"),
+        (CLEAN.replace("007", ""), "no id in line 2"),
         (CLEAN.replace("15.672", "150"), "between 0 and whole_ml"),
         (CLEAN.replace(".", ","), "more cells than the header"),
         (NOTED.format("", "").replace("41.919,15.672", "41,9,15") + "c,,30,0,", "more cells"),
@@ -175,9 +180,9 @@ def test_a_row_finds_its_folder_and_each_loss_is_told(tmp_path):
         "Columns used: id, 'Age at diagnosis' as age, 'Treated (y/n)' as treated.",
         "Columns not used: 'Site'.",
         "Rows read from cases.csv: 3.",
-        "Matched to a folder apart from zeros or letter case: 7.",
-        "Studies without a row: extra.",
-        "No study was found for 8.",
+        "Matched to a folder apart from zeros or letter case: id 7.",
+        "Studies without a row: id extra.",
+        "No study was found for id 8.",
     ]
 
 
@@ -187,12 +192,11 @@ def test_a_folder_that_may_be_anothers_is_not_graded(tmp_path, studies, ids):
     assert {entry.problem for entry in entries} == {"It is not clear which folder its id means."}
 
 
-def test_a_folder_that_a_row_names_is_not_listed_again_under_its_name(tmp_path):
+def test_where_ids_stand_in_for_folders_no_folder_is_listed_under_its_name(tmp_path):
     text = "id,folder,t1c\nS1,secret one,\nS2,,./secret two/t1c.nii"
-    assert [e.id for e in cohort(tmp_path, ["secret one", "secret two"], text).entries] == [
-        "S1",
-        "S2",
-    ]
+    listing = cohort(tmp_path, ["secret one", "secret two", "secret three"], text)
+    assert [entry.id for entry in listing.entries] == ["S1", "S2"]
+    assert listing.notes[-1] == "Folders that no row names, and that are not used: 1."
 
 
 def test_own_columns_come_through_unless_they_identify(tmp_path):

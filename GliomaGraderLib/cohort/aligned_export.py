@@ -21,9 +21,9 @@ from GliomaGraderLib.core.geometry import Array, resample
 from GliomaGraderLib.core.options import Workers
 from GliomaGraderLib.core.vocabulary import ADC_UNIT_TEXT, ANATOMICAL_SERIES, LABELS, Progress
 from GliomaGraderLib.features.by_region import RADIOMICS
+from GliomaGraderLib.io.itk_names import itk_name
 from GliomaGraderLib.io.output_files import write_outputs, writing
 from GliomaGraderLib.io.ownership import remove_ours
-from GliomaGraderLib.io.paths import itk_name
 from GliomaGraderLib.io.volumes import write_volume
 
 _SERIES = (*ANATOMICAL_SERIES, "adc")

@@ -1,7 +1,7 @@
 """Grading a cohort, into a folder from which a later run resumes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ from GliomaGraderLib.cohort.failures import for_each_study
 from GliomaGraderLib.cohort.outcomes import Outcome
 from GliomaGraderLib.cohort.own_columns import OwnColumns
 from GliomaGraderLib.cohort.parallel import Failure
-from GliomaGraderLib.cohort.study_folders import OVERVIEW, RESULTS
+from GliomaGraderLib.cohort.study_folders import OVERVIEW, RESULTS, is_batch
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.notes import tell
+from GliomaGraderLib.core.notes import ids_listed, tell
 from GliomaGraderLib.core.options import Workers
 from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Progress, silent
 from GliomaGraderLib.io.output_files import check_spares, write_outputs
 from GliomaGraderLib.io.paths import check_writable, write_text
+from GliomaGraderLib.io.result_folder import SEGMENTATION, edited_segmentation
 from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.overview import overview
@@ -66,20 +67,27 @@ def batch(
     """
     folder = Path(out)
     check_spares([cohort], [folder / RESULTS])
-    if known_batches.is_batch(cohort):
+    if is_batch(cohort):
         raise InputError(f"{cohort} holds the results of a batch: give its sheet or its studies.")
     listing = read_cohort(cohort, skip=folder)
     chosen = Model(model)
     check_writable(folder)
     own = OwnColumns(listing)
-    notes = [*listing.notes, *own.notes]
-    tell(notes)
     names = folder_names([entry.id for entry in listing.entries])
+    notes = [*listing.notes, *own.notes, *_reviews_without_a_case(folder, names.values())]
+    tell(notes)
     known_batches.remember(folder, cohort, chosen.folder, listing.entries, names)
     outcomes = grade_entries(listing.entries, folder, chosen, progress, Workers(jobs, scheduler))
     rows = own.added_to([outcome.row for outcome in outcomes], listing.entries)
     write_table(folder, rows, chosen, notes)
     return rows
+
+
+def _reviews_without_a_case(out: Path, used: Iterable[str]) -> Iterator[str]:
+    """As after an id was changed in the sheet."""
+    others = {path.parent.name for path in out.glob(f"*/{SEGMENTATION}")} - set(used)
+    if reviewed := sorted(name for name in others if edited_segmentation(out / name)):
+        yield f"Reviewed, but no longer in the cohort: {ids_listed(reviewed)}."
 
 
 def grade_entries(
@@ -96,9 +104,8 @@ def outcomes_of(
 ) -> list[Outcome]:
     """A case that fails does not keep an earlier result, unless another row of its id has one."""
     pairs = list(zip(entries, found, strict=True))
-    for name in {entry.id for entry in entries} - {
-        e.id for e, f in pairs if isinstance(f, Outcome)
-    }:
+    with_result = {entry.id for entry, each in pairs if isinstance(each, Outcome)}
+    for name in {entry.id for entry in entries} - with_result:
         withdraw(out / names[name])
     return [Outcome.failed(e.id, f.reason) if isinstance(f, Failure) else f for e, f in pairs]
 

@@ -104,7 +104,8 @@ def _graded(
     grader = Grader(model)
     examiner, examination = examine_entry(entry, edit, cache)
     columns, automatic = compared_with_automatic(examiner, examination, grader)
-    result = write_result(folder, grader.grade(examination), examination, silent, dicom=False)
+    dicom = bool(entry.keywords.get("dicom"))
+    result = write_result(folder, grader.grade(examination), examination, silent, dicom=dicom)
     columns = doubt_columns(result, examination, columns.get("dice_whole")) | columns
     answer = {"grade": automatic.grade, "idh": automatic.idh} if automatic else None
     return Stamp(inputs, made_from, columns, answer)

@@ -11,10 +11,10 @@ from typing import Any
 
 from GliomaGraderLib.cohort.study_folders import StudyFolders, sheet_among_studies
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.notes import listed
+from GliomaGraderLib.core.notes import ids_listed
 from GliomaGraderLib.core.sources import Cohort
 from GliomaGraderLib.io.b_values import parse_numbers
-from GliomaGraderLib.io.discovery import split_series_number
+from GliomaGraderLib.io.paths import split_selector
 from GliomaGraderLib.io.sheet_columns import Column
 from GliomaGraderLib.io.sheets import Row, read_sheet
 
@@ -79,10 +79,12 @@ def read_cohort(cohort: Cohort, *, also: Sequence[str] = (), skip: Path | None =
     else:
         listing = _sheet_listing(path, known, StudyFolders(path.parent, None))
     entries = list(_with_unique_ids(listing.entries))
-    without_study = [entry.id for entry in entries if not (entry.has_images or entry.problem)]
     notes = list(listing.notes)
-    if without_study and listing.has_images:
-        notes.append(f"No study was found for {listed(without_study)}.")
+    lost = [n for n, entry in enumerate(entries) if not (entry.has_images or entry.problem)]
+    if lost and listing.has_images:
+        notes.append(f"No study was found for {ids_listed([entries[n].id for n in lost])}.")
+        for number in lost:
+            entries[number] = replace(entries[number], problem=NO_STUDY)
     return Listing(entries, listing.columns, notes)
 
 
@@ -122,7 +124,7 @@ def _sheet_listing(path: Path, known: Sequence[str], studies: StudyFolders) -> L
             loosely += [name] * (folders[0].name != name)
     notes = list(sheet.notes)
     if loosely:
-        notes.append(f"Matched to a folder apart from zeros or letter case: {listed(loosely)}.")
+        notes.append(f"Matched to a folder apart from zeros or letter case: {ids_listed(loosely)}.")
     return Listing(entries, sheet.columns, notes)
 
 
@@ -136,20 +138,26 @@ def _folder_listing(folder: Path, known: Sequence[str], studies: StudyFolders) -
     # Also by a row that cannot be used: its study must not be graded without the row's facts.
     rows = [entry.row for entry in listing.entries]
     by_id = studies.for_ids([row.cells.get("id", "") for row in rows])
-    claimed = {study for each in by_id.values() for study in each}
-    for row in rows:
-        for text in filter(None, map(row.text, IMAGES)):
-            path = Path(os.path.normpath(split_series_number(_located(folder, text))[0]))
-            claimed |= {path, *path.parents}
-    others = [
-        Entry(study.name, {"folder": study})
-        for study in studies.all
-        if Path(os.path.normpath(study)) not in claimed and study not in claimed
-    ]
-    notes = list(listing.notes)
-    if others:
-        notes.append(f"Studies without a row: {listed([entry.id for entry in others])}.")
-    return Listing([*listing.entries, *others], listing.columns, notes)
+    by_ids = {study.name for each in by_id.values() for study in each}
+    by_paths = {name for row in rows for name in _folders_named(row, folder)}
+    others = [study for study in studies.all if study.name not in by_ids | by_paths]
+    if not others:
+        return listing
+    if by_paths - by_ids:
+        # The ids stand in for the folders' names, which must then not become ids themselves.
+        note = f"Folders that no row names, and that are not used: {len(others)}."
+        return replace(listing, notes=[*listing.notes, note])
+    added = [Entry(study.name, {"folder": study}) for study in others]
+    note = f"Studies without a row: {ids_listed([entry.id for entry in added])}."
+    return Listing([*listing.entries, *added], listing.columns, [*listing.notes, note])
+
+
+def _folders_named(row: Row, parent: Path) -> Iterator[str]:
+    """Those of the parent's own folders that hold the row's images."""
+    for text in filter(None, map(row.text, IMAGES)):
+        path = Path(os.path.normpath(split_selector(_located(parent, text))[0]))
+        if path.is_relative_to(base := os.path.normpath(parent)):
+            yield from path.relative_to(base).parts[:1]
 
 
 def _entry(row: Row, base: Path) -> Entry:

@@ -19,7 +19,8 @@ from GliomaGraderLib.segmentation.evidence import Evidence
 
 def examine_entry(entry: Entry, edit: Path | None, cache: Path) -> tuple[Examiner, Examination]:
     """`edit` is a reviewed segmentation in a batch's folder, which goes before any other mask."""
-    request = Request.from_keywords({**entry.keywords, "id": entry.id})
+    about_study = {name: value for name, value in entry.keywords.items() if name != "dicom"}
+    request = Request.from_keywords(about_study | {"id": entry.id})
     if edit is not None:
         request = with_edit(request, edit)
     aligned = read_and_align(request.images, needs_mask=request.options.uses_folder_mask)

@@ -11,7 +11,7 @@ from GliomaGraderLib.cohort.parallel import Failure, for_each
 from GliomaGraderLib.core.options import Workers
 from GliomaGraderLib.core.sources import DicomFiles
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, Progress
-from GliomaGraderLib.io.discovery import split_series_number
+from GliomaGraderLib.io.paths import split_selector
 from GliomaGraderLib.io.result_folder import SEGMENTATION
 from GliomaGraderLib.io.series_names import kind_from_name
 from GliomaGraderLib.io.volumes import stem_of, suffix_of
@@ -58,7 +58,7 @@ def _words_for_paths(entry: Entry) -> Iterator[tuple[str, str]]:
         if isinstance(source, DicomFiles):
             yield from _words_for_files(source.files)
         elif isinstance(source, Path):
-            path = split_series_number(source)[0]
+            path = split_selector(source)[0]
             is_folder = name == "folder" or path.is_dir()
             yield from _words_for_files(path.rglob("*") if is_folder else path.parent.glob("*"))
             yield str(path), f"the {_TITLES.get(name, 'study')} {'folder' if is_folder else 'file'}"
@@ -70,4 +70,5 @@ def _words_for_files(paths: Iterable[Path]) -> Iterator[tuple[str, str]]:
         words = f"the {title} file" if title else "a file of the study"
         yield str(path), words
         if suffix_of(path):
-            yield path.name, words
+            # Also as seen from each folder above it.
+            yield from ((path.relative_to(above).as_posix(), words) for above in path.parents)

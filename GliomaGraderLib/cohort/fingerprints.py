@@ -10,9 +10,8 @@ import SimpleITK as sitk
 
 from GliomaGraderLib.cohort.entries import Entry
 from GliomaGraderLib.core.sources import DicomFiles, Volume
-from GliomaGraderLib.io.discovery import split_series_number
 from GliomaGraderLib.io.ownership import file_hash
-from GliomaGraderLib.io.paths import visible_files
+from GliomaGraderLib.io.paths import split_selector, visible_files
 from GliomaGraderLib.io.result_folder import is_output
 from GliomaGraderLib.io.volumes import split_frames, stem_of
 from GliomaGraderLib.preprocessing.study import image_hash
@@ -48,7 +47,7 @@ def _described(value: Any) -> Any:
         return _described(list(vars(value).values()))
     if not isinstance(value, Path):
         return value
-    path = split_series_number(value)[0]
+    path = split_selector(value)[0]
     if path.is_dir():
         files = [file for file in visible_files(path) if not is_output(file)]
         return [value.name, {str(file.relative_to(path)): file_hash(file) for file in files}]

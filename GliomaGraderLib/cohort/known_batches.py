@@ -13,7 +13,6 @@ from platformdirs import user_state_path
 from GliomaGraderLib.cohort.cache import APPLICATION, store_privately
 from GliomaGraderLib.cohort.entries import IMAGES, Entry
 from GliomaGraderLib.cohort.fingerprints import digest_of
-from GliomaGraderLib.cohort.study_folders import OVERVIEW
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.notes import tell
 from GliomaGraderLib.core.sources import Cohort, DicomFiles
@@ -31,14 +30,6 @@ class KnownBatch:
         if self.source is None:
             raise InputError(f"{self.out} was not graded from a sheet or folder: give its cohort.")
         return Path(self.source)
-
-
-def is_batch(cohort: Cohort) -> bool:
-    """Whether it is a folder of results alone."""
-    if isinstance(cohort, Mapping) or not Path(cohort, OVERVIEW).is_file():
-        return False
-    known = _read(_record_of(Path(cohort)))
-    return known is None or known.source != str(Path(cohort).resolve())
 
 
 def batch_in(out: Path) -> KnownBatch:

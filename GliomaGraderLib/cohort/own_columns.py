@@ -59,7 +59,8 @@ def _identifies(column: Column, entries: Sequence[Entry]) -> bool:
 
 
 def _names_a_place(cell: str, entry: Entry) -> bool:
-    """Whether it is a path, or holds the name of the folder that the id stands in for."""
-    folder = entry.keywords.get("folder")
-    hidden = folder.name if isinstance(folder, Path) and folder.name != entry.id else ""
-    return bool(_LIKE_A_PATH.fullmatch(cell)) or (len(hidden) >= _SHORTEST_NAME and hidden in cell)
+    """Whether it is a path, or holds the name of a folder that the id stands in for."""
+    paths = [(name, each) for name, each in entry.sources() if isinstance(each, Path)]
+    folders = {path.name if name == "folder" else path.parent.name for name, path in paths}
+    hidden = (name for name in folders - {entry.id} if len(name) >= _SHORTEST_NAME)
+    return bool(_LIKE_A_PATH.fullmatch(cell)) or any(name in cell for name in hidden)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from GliomaGraderLib.cohort import known_batches
 from GliomaGraderLib.cohort.entries import Entry, Listing, read_cohort
+from GliomaGraderLib.cohort.study_folders import is_batch
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.notes import listed
+from GliomaGraderLib.core.notes import ids_listed
 from GliomaGraderLib.core.sources import Cohort
 from GliomaGraderLib.io.ownership import file_hash
 from GliomaGraderLib.io.result_folder import edited_segmentation
@@ -28,7 +29,7 @@ def read_reviewed_cohort(
 
     `measured` are the columns that take the place of images in a sheet that names none.
     """
-    if known_batches.is_batch(cohort):
+    if is_batch(cohort):
         batches = [known_batches.batch_in(Path(str(cohort)))]
         cohort = batches[0].cohort()
     else:
@@ -41,7 +42,7 @@ def read_reviewed_cohort(
         for entry in listing.entries
     ]
     if reviewed := [entry.id for entry in entries if _is_reviewed(entry)]:
-        note = f"Reviewed outlines from a batch are used for {listed(reviewed)}."
+        note = f"Reviewed outlines from a batch are used for {ids_listed(reviewed)}."
     else:
         note = "No batch with reviewed outlines is known for these studies."
     return replace(listing, entries=entries, notes=[*listing.notes, note])

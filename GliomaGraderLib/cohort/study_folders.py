@@ -4,12 +4,14 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.sources import Cohort
 from GliomaGraderLib.io.ownership import recorded_hashes
+from GliomaGraderLib.io.result_folder import OUTPUTS, RESULT
 from GliomaGraderLib.io.sheet_files import OTHER_WORKBOOKS, WORKBOOK_SUFFIXES
 from GliomaGraderLib.models.card import CARD
 
@@ -50,6 +52,14 @@ class StudyFolders:
         marked = any(os.path.lexists(folder / name) for name in (OVERVIEW, ALIGNED, CARD))
         scored = os.path.lexists(folder / METRICS) and os.path.lexists(folder / PREDICTIONS)
         return marked or scored or bool(re.fullmatch(r"earlier-\d+", folder.name))
+
+
+def is_batch(cohort: Cohort) -> bool:
+    """Whether it is a batch's folder, and not one of studies that a batch was also written into."""
+    if isinstance(cohort, Mapping) or not Path(cohort, OVERVIEW).is_file():
+        return False
+    cases = (path for path in _visible(Path(cohort)) if (path / RESULT).is_file())
+    return any({path.name for path in _visible(case)} <= set(OUTPUTS) for case in cases)
 
 
 def sheet_among_studies(folder: Path) -> Path | None:

@@ -73,6 +73,8 @@ def predict_row(model: Model, row: Row) -> Outcome:
     card = model.card
     name = row.cells.get("id", "")
     try:
+        if not name:
+            raise InputError(f"There is no id in {row.where}.")
         table = row_table(row, input_columns(card))
         treated = row.flag("treated")
     except InputError as error:

@@ -16,3 +16,8 @@ def tell(notes: Iterable[str]) -> None:
 def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def ids_listed(ids: Sequence[str]) -> str:
+    """So that the id 10 is not read as a count."""
+    return f"{'id' if len(ids) == 1 else 'ids'} {listed(ids)}"

@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _DAYS_A_YEAR = 365.25
-_YEARS = {"y|yrs?|years?|jahre": 1, "mo|months?": 1 / 12, "d|days?": 1 / _DAYS_A_YEAR}
+_YEARS = {
+    "y|yrs?|years?|jahre": 1,
+    "mos?|months?": 1 / 12,
+    "wks?|weeks?": 7 / _DAYS_A_YEAR,
+    "d|days": 1 / _DAYS_A_YEAR,
+}
 _SECONDS: dict[str, float] = {"s|secs?|seconds?": 1, "mins?|minutes?": 60}
 _MILLILITRES = {"ml|cc|cm3": 1, "mm3": 0.001}
 _YES_OR_NO = "(yn|yesno|01|10|truefalse)?"
 _FILE = "(path|file|image)?"
-_OCCASION = "(initial|first)?(diagnosis|dx|scan|mri?|imaging|exam|study|surgery|operation|biopsy)"
+_AGE = (
+    "(patients?|pt|subject|diagnosis|scan|mri?)?(age|âge|alter|edad)"
+    "(dx|diagnosis|scan|mri?|(at|bei)(?!.*(death|tod|last|follow|recurr|progress|relapse|censor)).+)?"
+)
 # For each name, its titles in lower case without spaces and punctuation; then its units' factors.
 _TITLES: dict[str, tuple[str, dict[str, float]]] = {
     "id": ("(case|patient|pat|pt|subject|participant|study)id|case|patient|subject", {}),
@@ -24,7 +32,7 @@ _TITLES: dict[str, tuple[str, dict[str, float]]] = {
     "adc": (f"adc(map)?{_FILE}", {}),
     "mask": (f"(mask|seg|segmentation){_FILE}", {}),
     "b_values": ("bval(ue)?s(smm2)?", {}),
-    "age": (f"(patients?|pt|subject)?(age|alter)((at)?(timeof)?{_OCCASION})?", _YEARS),
+    "age": (_AGE, _YEARS),
     "sex": ("(patients?)?(sex|gender|geschlecht)(mf|fm)?", {}),
     "interval": ("interval", _SECONDS),
     "treated": (f"((pre|previously)?treated|(prior|previous)(treatment|therapy)){_YES_OR_NO}", {}),
@@ -53,13 +61,19 @@ def plain_name(title: str) -> str:
 
 @lru_cache(maxsize=4096)
 def column_of(title: str) -> Column:
-    joined = plain_name(title).replace("_", "")
+    # Apart in "AgeAtScanMonths" too, while "T1c" stays one word.
+    words = plain_name(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", title)).split("_")
+    # A unit comes last, or as in "age in years at diagnosis".
+    places = [len(words) - 1, *(n - 1 for n, word in enumerate(words) if word == "at" and n)]
     for name, (titles, units) in _TITLES.items():
-        if name not in _NEED_A_UNIT and re.fullmatch(titles, joined):
-            return Column(title, name)
-        for unit, factor in units.items():
-            if re.fullmatch(f"({titles})(in)?({unit})", joined):
+        for place in places:
+            rest = "".join(words[:place]).removesuffix("in") + "".join(words[place + 1 :])
+            if (factor := unit_factor(name, words[place])) and re.fullmatch(titles, rest):
                 return Column(title, name, factor)
+        own_unit = "|".join(unit for unit, factor in units.items() if factor == 1)
+        ending = f"({own_unit})" if name in _NEED_A_UNIT else f"({own_unit})?"
+        if re.fullmatch(f"({titles}){ending}", "".join(words)):
+            return Column(title, name)
     return Column(title, plain_name(title))
 
 

@@ -22,11 +22,11 @@ _UNITS = {"age": "(y|yrs?|years?)$", "interval": "s$", "whole_ml": "ml$", "enhan
 _YES = ("yes", "y", "true", "1", "1.0", "x")
 _NO = ("no", "n", "false", "0", "0.0")
 _SUMMARY = re.compile(
-    r"(grand ?|sub ?)?(totals?|sum|summe|gesamt|mean|average|median|sd|std|count)\s*(:|\(.*\))?"
-    r"|n\s*=\s*\d+",
+    r"(grand ?|sub ?)?(totals?|sum|summe|gesamt|mean|average|median|count)([\s:(].*)?|n\s*=\s*\d+",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"(#+|\*+|//)\s.*|(notes?|source):\s.*|\W+", re.IGNORECASE | re.DOTALL)
+_FURTHER_SUMMARY = ("sd", "std", "min", "max", "range", "iqr")  # by themselves, they may be ids
+_REMARK = re.compile(r"(#+|\*+|//)\s.*|(notes?|source):\s.*", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -136,15 +136,17 @@ def _sheet_of(page: Page, header: list[str], known: Collection[str]) -> Sheet:
     usual_width = Counter(len(line.cells) for line in lines).most_common(1)
     width = max([len(header), *(count for count, _ in usual_width)])
     rows = []
-    passed_over = []
+    passed_over: list[str] = []
     for line in lines:
         cells = dict.fromkeys(by_name, "") | {
             column.name: cell
             for column, cell in zip(columns, line.cells, strict=False)
             if column.title
         }
+        if "id" in cells:
+            cells["id"] = unicodedata.normalize("NFC", cells["id"])  # macOS writes accents apart
         where = f"line {line.number} of {page.name}"
-        if _is_no_patient(line, cells.get("id", "")):
+        if _is_no_patient(line, cells.get("id", ""), follows_one=bool(passed_over)):
             passed_over.append(str(line.number))
         elif [cell.casefold() for cell in line.cells] != titles:
             # In a text file, a separator within a cell moves all later cells to the right.
@@ -192,8 +194,12 @@ def _with_units(columns: list[Column], cells: list[str]) -> list[Column] | None:
     return [replace(column, factor=factors.get(column.name, column.factor)) for column in columns]
 
 
-def _is_no_patient(line: Line, id: str) -> bool:
+def _is_no_patient(line: Line, id: str, *, follows_one: bool) -> bool:
+    if not re.search(r"\w", "".join(line.cells)):
+        return True
     first, *others = filter(None, line.cells)
+    if follows_one and (id or first).casefold() in _FURTHER_SUMMARY:
+        return True
     return bool(_SUMMARY.fullmatch(id or first) or (_REMARK.fullmatch(first) and not others))
 
 

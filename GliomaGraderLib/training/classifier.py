@@ -8,7 +8,7 @@ import numpy as np
 
 from GliomaGraderLib.cohort.study_folders import PREDICTIONS
 from GliomaGraderLib.core.geometry import Array
-from GliomaGraderLib.core.notes import listed, tell
+from GliomaGraderLib.core.notes import ids_listed, listed, tell
 from GliomaGraderLib.core.options import TrainingOptions
 from GliomaGraderLib.core.result import TrackRecord
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, Progress
@@ -94,7 +94,7 @@ class _Run:
             ids = tuple(id for id, own in zip(self.ids, known, strict=True) if name not in own)
             inputs_by_ids[ids].append(name)
         return [
-            f"Not learned from, because unknown for {listed(ids)}: "
+            f"Not learned from, because unknown for {ids_listed(ids)}: "
             f"{listed(measured_inputs(names), most=3)}."
             for ids, names in inputs_by_ids.items()
         ]

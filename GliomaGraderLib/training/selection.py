@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from GliomaGraderLib.cohort.entries import Entry, Listing
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.core.notes import listed
+from GliomaGraderLib.core.notes import ids_listed, listed
 from GliomaGraderLib.training import labels
 
 FEWEST_IN_CLASS = 3  # with fewer, a fold can be left with one patient of the class, or none
@@ -57,7 +57,7 @@ class Selection:
         for name, reason in self.excluded.items():
             if name not in earlier:
                 ids_by_reason[reason].append(name)
-        yield from (f"Left out {listed(ids)}. {why}" for why, ids in ids_by_reason.items())
+        yield from (f"Left out {ids_listed(ids)}. {why}" for why, ids in ids_by_reason.items())
         if self.column and (since is None or ids_by_reason):
             yield self.classes_note
 
