@@ -1,6 +1,6 @@
 """Reviewing a finished batch case by case. What has been reviewed is kept in the batch's folder."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.vocabulary import REVIEWED_TAG, Status
 from GliomaGraderLib.io.paths import staged
 from GliomaGraderModule import studies
-from GliomaGraderModule.scene import own_nodes, segments, shelf, state
+from GliomaGraderModule.scene import own_nodes, plots, segments, shelf, state
 from GliomaGraderModule.session import Session
 from GliomaGraderModule.worker.messages import ReadQueue, RegradeCase
 from GliomaGraderModule.worker.runner import Job
@@ -61,7 +61,9 @@ def stepping(session: Session, step: int | None, *, accept: bool) -> Job[tuple[i
         if row["status"] == Status.FAILED:
             raise InputError(f"The outlines were saved, but cannot be graded: {row['reason']}")
     cases = yield ReadQueue(out, cohort)
-    own_nodes.remove_all()  # a cohort would not fit into memory
+    # A whole cohort would not fit into memory.
+    plots.replace_charts([])
+    own_nodes.remove_all()
     shelf.drop_study()
     if step is not None and 0 <= here.index + step < len(here.ids):
         yield from _opening(session, out, here.from_database, here.ids, here.index + step, cases)
@@ -89,6 +91,9 @@ def _opening(
         checksum=_checksum(),
     )
     state.store("review", asdict(here))
+    yield from session.grading(state.request())
+    # What grading adds to the outlines is no correction by a person.
+    state.store("review", asdict(replace(here, checksum=_checksum())))
 
 
 def _checksum() -> str:

@@ -99,10 +99,9 @@ class Session:
         if (result := state.result()) is None:
             return False
         try:
-            checksums = yield from checksums_of(state.request())
+            outdated = bool((yield from checksums_of(state.request())).of_all != graded["all"])
         except InputError:
-            return True
-        outdated = bool(checksums.of_all != graded["all"])
+            outdated = True
         outputs.mark(result, outdated=outdated)
         return outdated
 

@@ -13,7 +13,7 @@ STRUCTURE_WORDS = {
     "callosum": "the corpus callosum",
     "ventricle": "a ventricle",
 }
-_NOTABLE_NECROSIS = 0.05  # of the tumour; less is the blur of an edge
+_NOTABLE_NECROSIS = 0.1  # of the tumour; less may be the fluid in sulci within the outline
 _HELD_SHARE = 0.7  # with less in the lobes that are named, a lesion is only centred there
 _NOTABLE_ML = 0.5
 

@@ -102,10 +102,10 @@ def the_table_is_readable_and_the_views_come_back_whole(user, studies):
 
 def a_displaced_flair_is_aligned_at_opening_and_shown_in_the_scans_plane(user, studies):
     panel = _open(user, studies / "export")
-    assert _titles(user) == ["t1c", "t1", "FLAIR aligned", "Enhancement map"]
+    assert _titles(user) == ["t1c", "FLAIR aligned", "t1", "Enhancement map"]
     assert panel.study.fields.widgets["age"].placeholderText == "63, from DICOM"
     _assert_images_show(user)
-    t1c, _, flair, _ = (user.pixels(view).min(axis=-1)[:200, :400] > 30 for view in user.views())
+    t1c, flair, *_ = (user.pixels(view).min(axis=-1)[:200, :400] > 30 for view in user.views())
     assert (t1c & flair).sum() > 0.9 * t1c.sum()
     normal = slicer.util.arrayFromVTKMatrix(user.views()[2].mrmlSliceNode().GetSliceToRAS())[:3, 2]
     assert abs(np.degrees(np.arccos(normal[2])) - 14) < 0.1
@@ -206,6 +206,7 @@ def two_patients_in_one_scene_are_never_mixed(user, studies):
     user.choose(panel.chooser.widget, f"{first.id} · export")
     assert (state.result(), user.shown(), panel.watcher.outdated) == (first, first_shown, False)
     assert first_outlines.GetDisplayNode().GetVisibility()
+    assert user.sees(panel.widget)
 
 
 def an_age_from_the_dicom_module_is_shown(user, studies):
@@ -238,8 +239,8 @@ def research_shows_its_progress_its_errors_and_can_be_cancelled(user, studies):
         assert user.sees(panel.status.progress)
         user.click(panel.status.cancel)
         assert not panel.session.runner.busy
-        panel.research.target.text = "no such column"
+        panel.research.target.text = "absent"
         user.click(panel.research.evaluate, folder=out)
-    assert "no such column" in panel.status.message.text
+    assert "absent" in panel.status.message.text
     assert user.sees(panel.status.message)
     assert user.dock.width == PANEL_WIDTH

@@ -100,7 +100,7 @@ def test_three_actions_from_a_raw_dicom_folder(panel, state, answers, data, tmp_
     )
     answers += [export, tmp_path]
     press(panel, panel.study.open)
-    assert "the later of two" in panel.study.proposal.text
+    assert "T1c: proposed from DICOM series 3" in panel.study.proposal.text
     assert panel.study.fields.widgets["age"].placeholderText == "63, from DICOM"
     press(panel, panel.segment)
     assert segment_names(state.node_for("mask")) == [
@@ -247,6 +247,7 @@ def review(panel, state, out):
     press(panel, panel.research.review)
     accepted = state.label()
     assert "Case 1 of 10" in panel.review.case.text
+    assert state.result().id == accepted
     press(panel, panel.review.accept)
     corrected, t1c = state.label(), state.node_for("t1c")
     slices = np.indices(slicer.util.arrayFromVolume(t1c).shape)[0] % 8 == 0

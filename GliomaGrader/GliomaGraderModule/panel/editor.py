@@ -4,7 +4,7 @@ from typing import Any
 
 import slicer
 
-from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Role
+from GliomaGraderLib.core.vocabulary import LABELS, Role
 from GliomaGraderModule.scene import state
 
 _FILL_OPACITY = 0.2
@@ -76,7 +76,7 @@ class Editor:
             return
         if self.widget.segmentationNode() is not segmentation:
             self.widget.setSegmentationNode(segmentation)
-            if segmentation is not None:
+            if self.widget.segmentationNode() is not None:
                 self.widget.setSourceVolumeNode(source)
                 self._select_outermost()
         self._protect_other_regions()
@@ -96,10 +96,10 @@ class Editor:
                 return
 
     def _protect_other_regions(self) -> None:
-        """The tumour's parts displace each other. A hot spot overlaps them, and they it."""
+        """The tumour's parts displace each other. An outline or a hot spot overlaps them."""
         node = self.widget.mrmlSegmentEditorNode()
         is_known = self.widget.currentSegmentID() in self._roles
-        overwrites = is_known and all(role in TUMOUR_ROLES for role in self._roles.values())
+        overwrites = is_known and all(role in LABELS for role in self._roles.values())
         if node is not None and overwrites != self._overwrites:
             self._overwrites = overwrites
             node.SetOverwriteMode(node.OverwriteAllSegments if overwrites else node.OverwriteNone)

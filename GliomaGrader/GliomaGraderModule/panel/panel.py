@@ -103,6 +103,12 @@ class Panel:
     def show_images(self) -> None:
         self._aligned(then=self._show_aligned)
 
+    def show_result(self, *, keep_position: bool) -> None:
+        self.watcher.outdated = False
+        self.refresh()
+        self._turn_to(self.result)
+        review_views.show(keep_position=keep_position)
+
     def refresh(self) -> None:
         request = state.request()
         busy = self.session.runner.busy
@@ -144,8 +150,7 @@ class Panel:
         ):
             self.pages.addTab(page.widget, title)
         self.pages.connect("currentChanged(int)", lambda _index: self._arm_editor())
-        # The pages take the height that is left, and scroll within it.
-        self.pages.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Ignored)
+        widgets.take_spare_height(self.pages)
         self.pages.minimumHeight = _LOWEST_PAGE
         notice = widgets.label()
         notice.text = RESEARCH_USE
@@ -193,13 +198,10 @@ class Panel:
         review_views.show(keep_position=True)
 
     def _grade(self) -> None:
-        had_outlines = state.node_for("mask") is not None
+        again = state.stored("result") is not None and state.node_for("mask") is not None
 
         def done(result: Result) -> None:
-            self.watcher.outdated = False
-            self._turn_to(self.result)
-            self.refresh()
-            review_views.show(keep_position=had_outlines and not result.disputed_centre_mm)
+            self.show_result(keep_position=again and not result.disputed_centre_mm)
 
         self.start(lambda: self.session.grading(self.request()), done)
 

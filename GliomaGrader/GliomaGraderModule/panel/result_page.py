@@ -34,6 +34,7 @@ class ResultPage:
         self.text = qt.QTextBrowser()
         self.text.openLinks = False
         self.text.minimumHeight = 60
+        widgets.take_spare_height(self.text)
         self.text.connect("anchorClicked(QUrl)", lambda url: self._go_to(url.fragment()))
         self.copy = widgets.button(_("Copy summary"), self._copy)
         self.table = widgets.button(

@@ -55,6 +55,6 @@ class ReviewBar:
 
     def _arrived(self, counts: Any) -> None:
         if batch_review.place() is not None:
-            self.host.show_images()
+            self.host.show_result(keep_position=False)
         else:
             self.host.tell(_("{} of the batch's {} cases are reviewed.").format(*counts))

@@ -27,6 +27,8 @@ class Host(Protocol):
 
     def show_images(self) -> None: ...
 
+    def show_result(self, *, keep_position: bool) -> None: ...
+
     def tell(self, text: str) -> None: ...
 
 
@@ -41,7 +43,13 @@ def page() -> tuple[Any, Any]:
     area.widgetResizable = True
     area.setFrameShape(qt.QFrame.NoFrame)
     area.setWidget(content)
+    take_spare_height(area)
     return area, form
+
+
+def take_spare_height(widget: Any) -> None:
+    """It scrolls within what is left, so that the panel as a whole need not."""
+    widget.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Ignored)
 
 
 def folded(outer: Any, title: str) -> tuple[Any, Any]:

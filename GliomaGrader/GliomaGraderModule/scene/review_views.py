@@ -13,7 +13,7 @@ from GliomaGraderModule.scene import layout, maps, segments, state
 from GliomaGraderModule.scene.coordinates import ras_point
 
 _BY_WORTH = ("t1c", "flair", "adc", "enhancement", "mismatch", "t2", "t1")
-_BY_PLACE = ("t1c", "t1", "flair", "t2", "mismatch", "adc", "enhancement")
+_BY_PLACE = ("t1c", "flair", "t1", "t2", "mismatch", "adc", "enhancement")
 _CAMERA_WIDTHS = 5  # away from the tumour, which then fits a narrow view
 _FLIP = np.diag([-1.0, -1.0, 1.0])
 
