@@ -16,6 +16,7 @@ from GliomaGraderLib.cli import main
 from GliomaGraderLib.cli.terminal import progress_bar
 from GliomaGraderLib.core.geometry import voxels
 from GliomaGraderLib.core.result import Result
+from GliomaGraderLib.models.model import WEIGHTS as MODELS
 from GliomaGraderLib.reporting import folder as output_folder
 from Testing.helpers import ROOT
 
@@ -205,3 +206,55 @@ def test_progress_shows_on_a_terminal_only(monkeypatch):
         shown[is_terminal] = stream.getvalue()
     assert re.search(r"100%.*4 of 4 cases.* 50%.*Validating", shown[True])
     assert shown[False] == ""
+
+
+@pytest.mark.parametrize("buffering", ["", "1"])
+def test_output_for_a_reader_that_has_left_is_dropped(tmp_path, buffering):
+    (tmp_path / "t.csv").write_text("id,age,whole_ml,enhancing_ml\n1,62,40,9\n")
+    arguments = ["predict", tmp_path / "t.csv", "--out", tmp_path / "p.csv"]
+    reading_end, writing_end = os.pipe()
+    os.close(reading_end)
+    finished = subprocess.run(
+        [sys.executable, "-m", "GliomaGraderLib", *arguments],
+        stdout=writing_end,
+        stderr=subprocess.PIPE,
+        cwd=ROOT,
+        env=os.environ | {"PYTHONUNBUFFERED": buffering},
+        check=False,
+    )
+    os.close(writing_end)
+    assert (finished.returncode, finished.stderr) == (0, b"")
+    assert (tmp_path / "p.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "cause"),
+    [
+        ("default", {"classes": [2, 3, 4]}, "classes"),
+        ("default", {"classes": ["2", "2", "4"]}, "a class twice"),
+        ("default", {"class_shares": [1, float("nan"), 1]}, "class_shares"),
+        ("default", {"feature_set": "glszm"}, "lacks `scales`"),
+        ("gg-cad", {"preprocessing": {}}, "lacks `timed`"),
+        ("gg-cad", {"preprocessing": {"timed": True, "neighbour_mm": 0}}, "neighbour_mm"),
+    ],
+)
+def test_a_malformed_card_names_its_fault(tmp_path, capsys, model, change, cause):
+    card = shutil.copytree(MODELS / model, tmp_path / "model") / "card.json"
+    card.write_text(json.dumps(json.loads(card.read_text("utf-8")) | change))
+    assert main(["grade", "study", "--model", str(card), "--out", str(tmp_path / "out")]) == 2
+    assert re.fullmatch(rf"The card of .* is damaged \(.*{cause}.*\)\.\n", capsys.readouterr().err)
+
+
+def test_telemetry_is_off_before_onnxruntime_loads():
+    code = """
+import os, sys
+def on_import(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ["ORT_DISABLE_TELEMETRY"])
+sys.addaudithook(on_import)
+from GliomaGraderLib.networks.runtime import network
+network("series")
+"""
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
+    command = [sys.executable, "-c", code]
+    assert subprocess.check_output(command, cwd=ROOT, env=environment, text=True) == "1\n"

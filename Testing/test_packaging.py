@@ -10,6 +10,7 @@ import pytest
 import SimpleITK as sitk
 from packaging.requirements import Requirement
 
+from GliomaGraderLib.core import errors
 from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
 from Testing.helpers import ROOT
 
@@ -154,3 +155,17 @@ def test_a_benchmarked_engine_leaves_nothing_in_the_working_folder(phantom, tmp_
         check=True,
     )
     assert list(checkout.iterdir()) == []
+
+
+def test_an_intel_mac_is_offered_no_torch_and_is_told_why(monkeypatch):
+    *_, torch = (ROOT / "Resources/requirements-cnn.txt").read_text().splitlines()
+    offered = [
+        Requirement(torch).marker.evaluate({"sys_platform": system, "platform_machine": machine})
+        for system, machine in (("darwin", "x86_64"), ("darwin", "arm64"), ("linux", "x86_64"))
+    ]
+    assert offered == [False, True, True]
+    monkeypatch.setattr(errors, "find_spec", lambda _: None)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    with pytest.raises(errors.InputError, match="no build for Slicer on a Mac"):
+        errors.require_extra("cnn", "The recipe")

@@ -1,11 +1,13 @@
 """Running a command: its exit status, and how its errors are shown."""
 
 import contextlib
+import errno
+import io
 import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from GliomaGraderLib.cli.arguments import parser
 from GliomaGraderLib.cli.commands import COMMANDS
@@ -13,10 +15,10 @@ from GliomaGraderLib.cli.terminal import without_native_chatter
 from GliomaGraderLib.core.errors import InputError
 
 REFUSED = 2
-# As a shell reports the signals SIGINT, SIGPIPE and SIGTERM.
+# As a shell reports the signals SIGINT and SIGTERM.
 INTERRUPTED = 130
-READER_LEFT = 141
 TERMINATED = 143
+_READER_LEFT = (errno.EPIPE, errno.EINVAL)  # the second is Windows'
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,16 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        return _run(argv)
+        with contextlib.redirect_stdout(_Output(sys.stdout)):
+            return _run(argv)
     except InputError as error:
         return _refused(str(error))
-    except BrokenPipeError:
-        _discard_output()
-        return READER_LEFT
     except OSError as error:
-        if error.filename is None:
-            _discard_output()
-        return _refused(f"{error.filename or 'The output'} cannot be used: {error.strerror}.")
+        return _refused(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
     except MemoryError:
         return _refused("There is not enough memory for these images.")
     except KeyboardInterrupt:
@@ -41,14 +39,29 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    try:
-        options = vars(parser().parse_args(argv))
-        # The matrices here are tiny: BLAS threads would only spin.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        with _cleaning_up_when_terminated(), without_native_chatter():
-            return COMMANDS[options.pop("command")](**options)
-    finally:
-        sys.stdout.flush()  # or a closed pipe would be noticed only as Python exits
+    options = vars(parser().parse_args(argv))
+    # The matrices here are tiny: BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with _cleaning_up_when_terminated(), without_native_chatter():
+        return COMMANDS[options.pop("command")](**options)
+
+
+class _Output(io.TextIOBase):
+    """The work goes on when its reader, such as `head`, has left."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            # Or Python would try again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            if error.errno not in _READER_LEFT:
+                raise InputError(f"The output cannot be written: {error.strerror}.") from error
+        return len(text)
 
 
 @contextlib.contextmanager
@@ -68,8 +81,3 @@ def _cleaning_up_when_terminated() -> Iterator[None]:
 def _refused(sentence: str) -> int:
     print(" ".join(sentence.splitlines()), file=sys.stderr)
     return REFUSED
-
-
-def _discard_output() -> None:
-    """Python would try once more to write what is left of it."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,7 @@
 """The errors that are the user's to mend."""
 
+import platform
+import sys
 from importlib.util import find_spec
 
 EXTRAS = {
@@ -24,7 +26,13 @@ class InputError(ValueError):
 
 
 def require_extra(extra: str, purpose: str) -> None:
-    if missing := [module for module in EXTRAS[extra] if find_spec(module) is None]:
+    missing = [module for module in EXTRAS[extra] if find_spec(module) is None]
+    if "torch" in missing and (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+        raise InputError(
+            f"{purpose} needs torch, which has no build for Slicer on a Mac or for an Intel Mac: "
+            "train with glioma-grader on Apple silicon or another system, and use the model here."
+        )
+    if missing:
         raise InputError(
             f"{purpose} needs {', '.join(missing)}: in the GliomaGrader folder, "
             f'run pip install ".[{extra}]".'

@@ -4,6 +4,7 @@ Stored cards must keep opening, so a field that is added needs a default.
 """
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from msgspec import Struct
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.result import TrackRecord
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, STORED_FEATURE_SETS
+from GliomaGraderLib.features.volume_terms import measured_inputs
+from GliomaGraderLib.models.card_settings import check_settings
 
 FORMAT = 1
 CARD = "card.json"
@@ -67,6 +70,16 @@ class Variant(Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("a variant has no inputs or graph")
         if self.idh_graph and not self.idh_inputs:
             raise ValueError("a variant has no inputs for its IDH graph")
+        if not all(0 <= threshold <= 1 for threshold in self.plausible_from):
+            raise ValueError("a threshold is no probability")
+        for values in self.typical.values():
+            if not (values and values.keys() <= {*self.inputs, *measured_inputs(self.inputs)}):
+                raise ValueError("a variant's typical values are not those of its inputs")
+            volumes_ml = [
+                value for name, value in values.items() if name in ("whole_ml", "enhancing_ml")
+            ]
+            if not all(map(math.isfinite, values.values())) or min(volumes_ml, default=0) < 0:
+                raise ValueError("a typical value is impossible")
 
 
 class Training(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -104,6 +117,9 @@ class ModelCard(Struct, frozen=True, kw_only=True, omit_defaults=True):
         known = self.feature_set in STORED_FEATURE_SETS
         if not (known and self.name and self.classes and self.variants):
             raise ValueError("it names no known feature set, classes or graph")
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("it names a class twice")
+        check_settings(self.feature_set, self.preprocessing)
         required = [*self.required_series, *(n for v in self.variants for n in v.required_series)]
         if not set(required) <= set(SERIES_TITLES):
             raise ValueError("it requires an unknown series")
@@ -113,7 +129,9 @@ class ModelCard(Struct, frozen=True, kw_only=True, omit_defaults=True):
             if variant.idh_graph and self.wildtype_keeps_grade_4_from is None:
                 raise ValueError("it has an IDH graph but no wildtype_keeps_grade_4_from")
         shares = self.class_shares
-        if shares is not None and (len(shares) != len(self.classes) or not min(shares) > 0):
+        if shares is not None and (
+            len(shares) != len(self.classes) or not all(0 < share < math.inf for share in shares)
+        ):
             raise ValueError("its class_shares are not one positive number for each class")
 
     @property
@@ -150,6 +168,6 @@ def parse_card(text: bytes, folder: Path) -> ModelCard:
         stored = json.loads(text)
         if msgspec.convert(stored, _Header).format == FORMAT:
             return msgspec.convert(stored, ModelCard)
-    except (ValueError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"The card of the model {folder} is damaged ({error}).") from error
     raise InputError(f"The model {folder} has a format that needs a newer GliomaGrader.")

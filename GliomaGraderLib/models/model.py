@@ -39,10 +39,16 @@ class Model:
 
     def class_probabilities(self, variant: Variant, table: Table) -> Array:
         equal = self.probabilities(variant.graph, variant.inputs, table)
+        if len(equal) != len(self.card.classes):
+            raise self._misfit(variant.graph)
         return equal if self.card.class_shares is None else at_shares(equal, self.card.class_shares)
 
     def probabilities(self, graph: str, inputs: Sequence[str], table: Table) -> Array:
-        return mean_probabilities(self.run(graph, matrix(table, inputs)))
+        try:
+            rows = matrix(table, inputs)
+        except KeyError as error:
+            raise self._misfit(graph) from error
+        return mean_probabilities(self.run(graph, rows))
 
     def run(self, graph: str, inputs: Array) -> Array:
         try:
@@ -50,16 +56,17 @@ class Model:
                 self._opened[graph] = open_graph(self.graphs[graph])
             output: Array = self._opened[graph].run(["probabilities"], {"inputs": inputs})[0]
         except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(
-                f"{self.folder / graph} is damaged or does not fit its card."
-            ) from error
+            raise self._misfit(graph) from error
         return output
+
+    def _misfit(self, graph: str) -> InputError:
+        return InputError(f"{self.folder / graph} is damaged or does not fit its card.")
 
     def _read(self, name: str) -> bytes:
         path = self.folder / Path(name).name  # a card cannot point outside its folder
         try:
             return path.read_bytes()
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise InputError(f"{self.folder} is not a model: {path} cannot be read.") from error
 
 

@@ -10,6 +10,7 @@ from GliomaGraderLib.core.geometry import Array, Grid, Mask
 # A scan's histogram is kept as these percentiles of its brain.
 PERCENTILES = np.linspace(0.5, 99.5, 199)
 _NYUL = np.searchsorted(PERCENTILES, [1, *range(10, 100, 10), 99])
+NYUL_LANDMARKS = len(_NYUL)
 NYUL_RANGE = (1, 255)
 _N4_SPACING_MM = 6
 
