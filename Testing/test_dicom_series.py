@@ -6,6 +6,7 @@ import struct
 import subprocess
 import tempfile
 
+import dcm2niix
 import numpy as np
 import pydicom
 import pytest
@@ -104,10 +105,10 @@ def test_instance_numbers_may_restart_for_each_b_value(archive, tmp_path):
     assert image_hash(adc_map(copy)) == image_hash(adc_map(original))
 
 
-@pytest.mark.parametrize("described", [False, True])
-def test_a_series_for_each_b_value(tmp_path, described):
+@pytest.mark.parametrize("description", ["", "ep2d_diff", "DWI b{}"])
+def test_a_series_for_each_b_value(tmp_path, description):
     for number, b in enumerate((1000, 0, 500), 5):
-        write_dwi(tmp_path, [b], number, {"SeriesDescription": f"DWI b{b}" * described})
+        write_dwi(tmp_path, [b], number, {"SeriesDescription": description.format(b)})
     write_series(tmp_path, [IMAGE], 4, TIMING["t2"])
     assert_true_adc(tmp_path)
     assert_true_adc([f"{tmp_path}#5", f"{tmp_path}#6"])
@@ -345,6 +346,17 @@ def test_a_series_that_was_sent_again_is_one_series(tmp_path):
     for folder in "ab":
         write_series(tmp_path / folder, [IMAGE], 4, TIMING["flair"])
     assert hashes(tmp_path) == {"flair": image_hash(IMAGE)}
+
+
+def test_a_conversion_beside_its_dicom_files_is_the_same_series(exam, tmp_path):
+    folder = shutil.copytree(exam[0], tmp_path / "exam")
+    rewrite(
+        folder.glob("*/IM*"),
+        lambda d, _: {"ProtocolName": {3: "T1 Gd", 4: "FLAIR", 9: "DWI"}[d.SeriesNumber]},
+    )
+    subprocess.run([dcm2niix.bin, "-f", "%p_%s", folder], check=True, capture_output=True)
+    assert (folder / "FLAIR_4.nii").exists()
+    assert hashes(folder) == exam[1]
 
 
 def test_a_field_map_called_b0_is_no_dwi(tmp_path):

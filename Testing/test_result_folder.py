@@ -15,7 +15,7 @@ from GliomaGraderLib import InputError, grade
 from GliomaGraderLib.core.geometry import voxels
 from GliomaGraderLib.grading.demo import synthetic_study
 from GliomaGraderLib.io import ownership, paths, result_folder
-from GliomaGraderLib.io.discovery import find_candidates
+from GliomaGraderLib.io.discovery import survey
 from GliomaGraderLib.io.result_folder import MEASURED_SEGMENTATION, SEGMENTATION
 from Testing.helpers import ROOT, STORED, changed, save_study, volumes
 
@@ -99,7 +99,7 @@ def test_the_users_own_files_are_neither_replaced_nor_deleted(study, coarse):
 def test_another_programs_result_hides_no_series(coarse, tmp_path):
     (tmp_path / "result.json").write_text(json.dumps({"dice": 0.9}))
     sitk.WriteImage(coarse["t1"], tmp_path / "adc.nrrd")
-    assert [each.kind for each in find_candidates(tmp_path)] == ["adc"]
+    assert [each.kind for each in survey(tmp_path).candidates] == ["adc"]
 
 
 @pytest.mark.parametrize("edited", [False, True])

@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from typing import NoReturn, TextIO
 
@@ -71,6 +72,9 @@ def _cleaning_up_when_terminated() -> Iterator[None]:
     def terminate(*_: object) -> NoReturn:
         raise SystemExit(TERMINATED)
 
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only the main thread gets signals
+        return
     before = signal.signal(signal.SIGTERM, terminate)
     try:
         yield

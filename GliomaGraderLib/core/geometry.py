@@ -6,12 +6,15 @@ Arrays are indexed (k, j, i); sizes, spacings and points are (x, y, z), as in Si
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike, NDArray
+
+from GliomaGraderLib.core.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -21,6 +24,7 @@ SAME_POSITION_MM = 1e-3  # headers hold positions in single precision, or as rou
 _ON_LATTICE_VOXELS = 0.02  # that rounding, carried over 20 voxels
 _ROUNDED_AXES_MM = 0.05  # across a head, from direction cosines with four digits
 _SLIGHT_SHEAR_MM = 0.5  # across the image; interpolating would blur more than it corrects
+_MOST_SHEAR_GROWTH = 4  # in voxels; a shear of 45 degrees about doubles an image
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
@@ -166,7 +170,7 @@ def upright(image: sitk.Image) -> sitk.Image:
     return image if code == "LPS" else sitk.DICOMOrient(image, "LPS")
 
 
-def straightened(image: sitk.Image, *, nearest: bool = False) -> sitk.Image:
+def straightened(image: sitk.Image, name: str, *, nearest: bool = False) -> sitk.Image:
     """On perpendicular axes. The slices of a sheared stack are shifted within their own planes."""
     grid = Grid.of(image)
     axes, lengths = np.linalg.qr(grid.steps_mm)
@@ -180,6 +184,8 @@ def straightened(image: sitk.Image, *, nearest: bool = False) -> sitk.Image:
         return replace(straight, origin_mm=centred).image(voxels(image))
     centres_mm = grid.points_mm(list(itertools.product(*[(0, n - 1) for n in grid.shape])))
     wider = straight.cropped(straight.box_around(centres_mm, clip=False))
+    if math.prod(wider.size) > _MOST_SHEAR_GROWTH * math.prod(grid.size):
+        raise InputError(f"{name} has axes so far from perpendicular that its header is wrong.")
     return wider.image(resample(image, wider, nearest=nearest))
 
 

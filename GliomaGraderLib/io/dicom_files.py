@@ -50,7 +50,7 @@ def value_of(dataset: pydicom.Dataset, tag: int | str) -> Any:
     """None for a tag that is absent, empty or malformed."""
     try:
         element = dataset[tag]
-    except (KeyError, ValueError, OverflowError, pydicom.errors.BytesLengthException):
+    except Exception:  # pydicom parses a value only now, and raises whatever the damage leads to
         return None
     return None if element.is_empty else element.value
 

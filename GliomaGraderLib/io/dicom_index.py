@@ -124,14 +124,17 @@ def index_series(files: Iterable[Path], where: str) -> DicomIndex:
             header = read_dataset(path, stop_before_pixels=True) if is_dicom(path) else None
             if header is not None and _is_wanted(header):
                 uid = value_of(header, "SeriesInstanceUID") or header.SeriesNumber
-                by_uid[str(uid)] += frames_of(path, header)
+                frames = frames_of(path, header)
+                by_uid[str(uid)] += frames
         except Exception:  # pydicom raises whatever the damage leads to
             damaged.append(path)
     found = [
         DicomSeries(where, f"{frames[0].number('SeriesNumber') or 0:.0f}", tuple(frames))
         for frames in map(_without_copies, _with_slices_reunited(by_uid.values()))
     ]
-    return DicomIndex(_numbered_uniquely(found), damaged)
+    whole = [each for each in found if min(each.stack[0].shape) or each.is_structure_set]
+    damaged += [path for each in found if each not in whole for path in each.files]
+    return DicomIndex(_numbered_uniquely(whole), damaged)
 
 
 def _is_wanted(header: pydicom.Dataset) -> bool:

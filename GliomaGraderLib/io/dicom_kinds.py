@@ -56,8 +56,7 @@ def _kind(series: DicomSeries, named: Candidate[DicomSeries]) -> tuple[str | Non
         return "dwi", "its b-value or description"
     kind, cue = _structural_kind(named, timed)
     if (slices := slice_count(series.stack)) is not None:
-        moments = {(frame.moment, frame.position_mm) for frame in series.stack}
-        is_repeated = len(moments) >= _SHORTEST_DYNAMIC_SERIES * slices
+        is_repeated = len(series.stack) >= _SHORTEST_DYNAMIC_SERIES * slices * echoes
         if kind in ("t1", "t1c") and is_repeated and slices > 1:
             return "dynamic", "its repeated frames"
         if slices < _FEWEST_STRUCTURAL_SLICES and kind != "dynamic":
@@ -113,7 +112,9 @@ def _with_unweighted_partners(
         is_free = is_unnamed and not series_words.names_another_kind(series.description)
         is_magnitude = not series.stack[0].types & (OTHER_TYPES | {"DERIVED"})
         is_like_t2 = candidate.kind in (None, "t2")
-        return is_free and is_magnitude and is_like_t2 and _scan(series) in lacking_b0
+        is_silent_dwi = candidate.kind == "dwi" and not candidate.b_values
+        may_be = is_silent_dwi or (is_free and is_magnitude and is_like_t2)
+        return may_be and _scan(series) in lacking_b0
 
     return [
         replace(each, kind="dwi", is_unknown=False, b_values=frozenset({0}))

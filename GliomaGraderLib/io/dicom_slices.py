@@ -41,9 +41,13 @@ def read_slices(series: DicomSeries, frames: Sequence[Frame]) -> list[Slice]:
     try:
         files = {path: stored_values(path) for path in {frame.path for frame in frames}}
         pictures = {frame: files[frame.path][frame.index] for frame in frames}
-    except (OSError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:  # the decoders raise whatever the damage leads to
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(
+                f"A file of {series.name} cannot be decoded: {error.strerror}."
+            ) from error
         raise InputError(f"A file of {series.name} is truncated or cannot be decoded.") from error
     if not frames[0].is_mosaic:
         return [

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import SimpleITK as sitk
 
@@ -34,8 +34,6 @@ from GliomaGraderLib.io.volumes import (
 if TYPE_CHECKING:
     from GliomaGraderLib.io.dicom_index import DicomSeries
 
-Found: TypeAlias = "Path | DicomSeries"
-
 _NOT_DICOM = (".json", ".bval", ".bvec", ".txt", ".csv", ".html", ".md", ".raw")
 _CONVERT_RTSTRUCT = (
     "convert it to a label map or a DICOM SEG, for example by loading it with Slicer's SlicerRT "
@@ -61,15 +59,8 @@ def survey(folder: Path | DicomFiles) -> Survey:
     overlays = overlay_planes(images)
     dicom = _dicom_survey(files, str(folder))
     note = "Files ending in _ROI and a number are dcm2niix's overlays, and were not used as a mask."
-    return Survey(
-        file_candidates([path for path in images if path not in overlays], folder)
-        + dicom.candidates,
-        dicom.warnings + [note] * bool(overlays),
-    )
-
-
-def find_candidates(folder: Path | DicomFiles) -> list[Candidate[Found]]:
-    return survey(folder).candidates
+    named = file_candidates([path for path in images if path not in overlays], folder)
+    return Survey(dicom.candidates + named, dicom.warnings + ([note] if overlays else []))
 
 
 def dicom_series(files: Sequence[Path], where: str) -> list[DicomSeries]:
@@ -84,7 +75,7 @@ def read_source(source: Source | DicomSeries, kind: str) -> Volume:
         parts = [read_source(series, kind) for series in named_series(Path(source), kind)]
         return joined_dwi(parts) if kind == "dwi" else parts[0]
     volume = _read(source, kind)
-    frames = [straightened(frame, nearest=kind == "mask") for frame in volume.frames]
+    frames = [straightened(frame, volume.name, nearest=kind == "mask") for frame in volume.frames]
     return replace(volume, frames=frames)
 
 
@@ -169,6 +160,3 @@ def _dicom_survey(files: Sequence[Path], where: str) -> Survey:
     if any(series.is_structure_set for series in index.series):
         warnings.append(f"The folder's RTSTRUCT was not read. To use it, {_CONVERT_RTSTRUCT}.")
     return Survey(candidates, warnings)
-
-
-split_series_number = split_selector

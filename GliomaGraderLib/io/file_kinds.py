@@ -16,6 +16,12 @@ from GliomaGraderLib.io.result_folder import edited_segmentation
 from GliomaGraderLib.io.series_names import Candidate, candidate_from_name
 from GliomaGraderLib.io.volumes import stem_of, suffix_of
 
+# In a file's or subfolder's name. In a DICOM description, some would be the body part or a filter.
+_PROCESSED = (
+    "reg|registered|coreg|warped|resampled|r2s|bet|brain|masked|stripped|skullstripped|restore"
+    "|norm|normali[sz]ed|crop|cropped|eq|tilt|derivatives"
+)
+
 
 def file_candidates(images: Sequence[Path], folder: Path) -> list[Candidate[Path]]:
     # A shared beginning is the patient's label, which may hold words such as "C" or "post".
@@ -64,5 +70,6 @@ def _candidate(path: Path, label: str, folder: Path) -> Candidate[Path]:
         candidate,
         name=path.relative_to(folder).as_posix(),
         evidence="the file's name",
-        derived=candidate.derived or "derivatives" in path.relative_to(folder).parts,
+        derived=candidate.derived
+        or series_words.says(f"{path.relative_to(folder).parent} {stem}", _PROCESSED),
     )

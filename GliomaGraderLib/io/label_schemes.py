@@ -31,7 +31,7 @@ _ANATOMY = (
     r"brain|hirn|cerve|cerebr|cerebel|encefal|ventri[ck]|\bcsf\b|liquor|skull|schadel|crane"
     r"|cranio|\b(bone|knochen|skin|scalp|head|body|external|air|fat|gm|wm|eyes?|lens)\b|orbit"
     r"|gr[ae]y matter|cort[ei]|hemisph|lobe|thalam|caudat|putamen|pallid|hippocamp|amygdal"
-    r"|nucle|callos|\bpons|tract|nerv|optic|chiasm|cochle|spinal|h[ae]+mor|h[ae]+mato|blood"
+    r"|nucle(us|i)|callos|\b(pons|tract)|nerv|optic|chiasm|cochle|spinal|h[ae]+mor|h[ae]+mato|blood"
     r"|calcif|scar|healthy"
 )
 _NAMES = (

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from GliomaGraderLib.core.errors import InputError
-from GliomaGraderLib.io.itk_names import itk_name as itk_name
 
 _SCRATCH_PREFIX = ".partial-"
 

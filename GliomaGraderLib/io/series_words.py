@@ -19,16 +19,13 @@ _CONTRAST = (
     r"c|ce|gd|gad|gado|gadolinium|km|post|postgd|postcontrast|contrast|mdc|cm|plus"
     r"|pos|apres|contraste|contrasto|kontrast\w*|gadolini?o|injecte|inj"
 )
-_DERIVED = (
-    "bias|mpr|reformat|rfmt|n4|nd|derived|trace|tracew|aligned|reg|registered|coreg|warped"
-    "|resampled|r2s|bet|brain|stripped|skullstripped|restore|norm|normali[sz]ed|crop|cropped|eq"
-)
+_DERIVED = "bias|mpr|reformat|rfmt|n4|nd|derived|trace|tracew|aligned"
 _WITHOUT = "no|non|without|wo|ohne|sans|sin|sem|senza|avant"
 _MASK = r"mask|seg|segm|segmentation|dseg|labels?|roi|tumou?r ?mask|mask ?tumou?r|glistr ?boost"
 _NOT_TUMOUR = "brain|bet|parenchyma|head|skull|csf|wm|gm|tissues?|ventricles?|aparc|nodif"
 # The space that an image was registered to, as in T2_regtoFLAIR, flair_to_t1 or space-T1w.
 _TARGET = re.compile(
-    r"(?i)(?:(?<![a-z0-9])(?:to|in|on|onto|space|ref)|(?:reg|registered|coreg|aligned|warped)"
+    r"(?i)(?:(?<![a-z0-9])(?:to|in|onto|space)|(?:reg|registered|coreg|aligned|warped)"
     r"[\W_]?(?:to|2)|(?<=flair)(?:2|to)|(?<=t[12])(?:to)|(?<=adc)(?:2|to))"
     r"[\W_]?(?:t[12](?:ce|c|gd|w|n|f)?|flair|dwi|adc|b0|mni\d*|atlas|template)(?![a-z0-9])"
 )
@@ -61,7 +58,7 @@ def says(name: str, alternatives: str) -> bool:
 
 
 def names_another_kind(name: str) -> bool:
-    is_t1 = says(name, "t1") or names_contrast(name)
+    is_t1 = says(name, "t1") or (names_contrast(name) and says(name, "3d"))
     return says(name, _NOT_OURS) or (says(name, "gre") and not is_t1)
 
 

@@ -1,7 +1,6 @@
 """A study folder's series, chosen and read. The command line and the panel both start here."""
 
 import contextlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,12 +15,17 @@ from GliomaGraderLib.io.discovery import read_source, survey
 from GliomaGraderLib.io.dwi_parts import joined_dwi
 from GliomaGraderLib.io.masks import is_anatomy
 from GliomaGraderLib.io.series_names import Candidate, by_kind, by_preference
-from GliomaGraderLib.io.volumes import Acquired, read_grid, stem_of
-from GliomaGraderLib.preprocessing.diffusion import UnfittableError
+from GliomaGraderLib.io.volumes import Acquired
 from GliomaGraderLib.preprocessing.recognition import Found, recognised
+from GliomaGraderLib.preprocessing.rivals import (
+    ReadRival,
+    is_source_of,
+    may_lie_on,
+    nameless_warning,
+)
 from GliomaGraderLib.preprocessing.series_checks import checked_series
 from GliomaGraderLib.preprocessing.series_looks import looks_of
-from GliomaGraderLib.preprocessing.study import Series, image_hash
+from GliomaGraderLib.preprocessing.study import Series
 
 NEEDED_SERIES = ("t1c", "flair")  # for a grade; the others only add to it
 _ORDER = (*NEEDED_SERIES, "t1", "t2", "adc", "dwi", "dynamic")
@@ -69,7 +73,12 @@ class _Reader:
         self._looks: dict[Any, dict[str, float]] = {}
 
     def read(self, candidates: list[Found], *, needs_mask: bool) -> None:
-        taken = {c: k for k, volume in self._given.items() for c in candidates if _is(c, volume)}
+        taken = {
+            candidate: kind
+            for kind, volume in self._given.items()
+            for candidate in candidates
+            if is_source_of(candidate, volume)
+        }
         kinds = by_kind(recognised(candidates, self._looks_of, taken))
         if needs_mask and "mask" in kinds:
             self._choose("mask", kinds["mask"])
@@ -90,51 +99,56 @@ class _Reader:
         return kind == "dwi" or self._images.b_values is None or "dwi" not in kinds
 
     def _choose(self, kind: str, rivals: list[Found]) -> None:
-        """The best that can be read. Others that were as good but failed get a warning."""
-        failures = []
-        usable: list[tuple[Found, Series | None, list[str]]] = []
-        for tier in by_preference(rivals) if rivals else ():
-            for parts in tier:
-                try:
-                    usable += (
-                        self._read_mask(parts[0]) if kind == "mask" else [self._read(kind, parts)]
-                    )
-                except InputError as error:
-                    failures.append(Failure(error, _warning(error, kind, parts)))
-            if usable := [each for each in usable if not _repeats(each[0], [u[0] for u in usable])]:
-                break
+        usable, failures = self._best_that_can_be_read(kind, rivals)
         if not usable:
             self.found.failures |= {kind: failures[0]} if failures else {}
             return
         self.found.warnings += [f"{failure.warning} Another was found." for failure in failures]
         if len(usable) > 1:
-            self.found.ambiguous[kind] = [candidate for candidate, _, _ in usable]
+            self.found.ambiguous[kind] = [each.candidate for each in usable]
             return
-        candidate, series, warnings = usable[0]
-        self.found.chosen[kind] = candidate
-        self.found.warnings += warnings
-        if series is not None:
-            self.found.series[kind] = replace(series, evidence=candidate.evidence)
-            self.found.notes += candidate.source.notes
+        (chosen,) = usable
+        self.found.chosen[kind] = chosen.candidate
+        self.found.warnings += chosen.warnings
+        if chosen.series is not None:
+            self.found.series[kind] = replace(chosen.series, evidence=chosen.candidate.evidence)
+            self.found.notes += chosen.candidate.source.notes
 
-    def _read(self, kind: str, parts: Sequence[Found]) -> tuple[Found, Series, list[str]]:
+    def _best_that_can_be_read(
+        self, kind: str, rivals: list[Found]
+    ) -> tuple[list[ReadRival], list[Failure]]:
+        usable: list[ReadRival] = []
+        failures = []
+        for tier in by_preference(rivals) if rivals else ():
+            for parts in tier:
+                try:
+                    read = self._read_mask(parts[0]) if kind == "mask" else self._read(kind, parts)
+                except InputError as error:
+                    failures.append(Failure(error, nameless_warning(error, kind, parts)))
+                    continue
+                if read and not any(read.repeats(earlier) for earlier in usable):
+                    usable.append(read)
+            if usable:
+                break
+        return usable, failures
+
+    def _read(self, kind: str, parts: Sequence[Found]) -> ReadRival:
         volumes = [self._volume(part, kind) for part in parts]
         volume = joined_dwi(volumes, self._images.b_values) if kind == "dwi" else volumes[0]
         series, warnings = checked_series(volume, kind, self._images)
         if parts[0].is_unknown:
-            warnings.append(
-                f"The {SERIES_TITLES[kind]} was recognised by its look alone. Please check."
-            )
+            title = SERIES_TITLES[kind]
+            warnings.append(f"The {title} was recognised by its look alone. Please check.")
         name = " with ".join(part.name for part in parts)
-        return replace(parts[0], source=volume, name=name), series, warnings
+        return ReadRival(replace(parts[0], source=volume, name=name), series, warnings)
 
-    def _read_mask(self, candidate: Found) -> list[tuple[Found, None, list[str]]]:
+    def _read_mask(self, candidate: Found) -> ReadRival | None:
         source = candidate.source
         source = read_source(source, "mask") if isinstance(source, Path) else source
         if is_anatomy(source):
             self.found.notes.append("A mask of the brain or of its parts was left out.")
-            return []
-        return [(replace(candidate, source=source), None, [])]
+            return None
+        return ReadRival(replace(candidate, source=source), None, [])
 
     def _volume(self, candidate: Found, kind: str) -> Volume:
         return self._volumes.pop(candidate.source, None) or read_source(candidate.source, kind)
@@ -175,41 +189,4 @@ class _Reader:
         if len(rivals) < 2 or mask is None or not isinstance(mask.source, Volume):
             return rivals
         grid = Grid.of(mask.source.frames[0])
-        fitting = []
-        for each in rivals:
-            with contextlib.suppress(InputError):
-                is_file = isinstance(each.source, Path) and each.kind != "dwi"
-                fitting += [each] if is_file and read_grid(each.source).shares_lattice(grid) else []
-        return fitting or rivals
-
-
-def _is(candidate: Found, volume: Volume) -> bool:
-    first = candidate.source if isinstance(candidate.source, Path) else candidate.source.files[0]
-    files = (volume.path,) if volume.path else volume.acquisition.files
-    return any(path.name == first.name and path.resolve() == first.resolve() for path in files)
-
-
-def _repeats(candidate: Found, among: list[Found]) -> bool:
-    """Whether it is an earlier one of them, sent again under a new UID."""
-
-    def identity(each: Found) -> object:
-        if not (each.dicom_number and isinstance(each.source, Volume)):
-            return each
-        return each.dicom_number.partition(".")[0], [image_hash(f) for f in each.source.frames]
-
-    return any(
-        identity(earlier) == identity(candidate) for earlier in among[: among.index(candidate)]
-    )
-
-
-def _warning(error: InputError, kind: str, parts: Sequence[Found]) -> str:
-    if isinstance(error, UnfittableError):
-        return f"The folder's DWI gives no ADC: it {error.cause}."
-    names = "|".join(
-        re.escape(str(source.with_name(stem_of(source)))) + r"(\.\w+)+"
-        if isinstance(source := part.source, Path)
-        else re.escape(source.name)
-        for part in parts
-    )
-    cause = re.sub(rf"(?i)({names})( with ({names}))*", "it", str(error))
-    return f"The {SERIES_TITLES.get(kind, kind)} was left out: {cause[0].lower()}{cause[1:]}"
+        return [each for each in rivals if may_lie_on(each, grid)] or rivals

@@ -11,7 +11,7 @@ import pydicom
 from pydicom.uid import MRImageStorage
 from pydicom.valuerep import DA, TM, format_number_as_ds
 
-from GliomaGraderLib.core.geometry import Grid, straightened
+from GliomaGraderLib.core.geometry import Grid, oriented_as, straightened
 from GliomaGraderLib.core.version import __version__
 from GliomaGraderLib.io.dicom_files import value_of
 from GliomaGraderLib.io.dicom_slices import Slice
@@ -46,11 +46,9 @@ class SourceImages:
         kind = "dwi" if reference.b_values else aligned.study.reference
         slices = series_slices(found[0], kind)[0]
         grid = stack_grid(slices, reference.name)
-        stated_mm = Grid.of(straightened(grid.image(np.zeros(grid.shape, np.uint8)))).corners_mm()
-        distances_mm = np.linalg.norm(
-            aligned.reference_grid.corners_mm()[:, None] - stated_mm, axis=2
-        )
-        if distances_mm.min(axis=1).max() > _SAME_PLACE_MM:
+        as_read = straightened(grid.image(np.zeros(grid.shape, np.uint8)), reference.name)
+        now = oriented_as(reference.image, Grid.of(as_read))
+        if not Grid.of(now).matches(Grid.of(as_read), _SAME_PLACE_MM):
             raise NotExportableError("the images were moved or cropped after they were read")
         return cls(slices, grid)
 
