@@ -23,6 +23,16 @@ def rare_event_head(inputs: int, outputs: int) -> nn.Conv3d:
     return head
 
 
+def enlarged_onto(coarse: Tensor, fine: Tensor) -> Tensor:
+    """The sum of the two, with each coarse voxel repeated twice along each axis."""
+    if not torch.onnx.is_in_onnx_export():
+        return functional.interpolate(coarse, scale_factor=2.0) + fine
+    # onnxruntime has a fast way to enlarge planes, and none for volumes.
+    planes = functional.interpolate(coarse.flatten(0, 1), scale_factor=2.0).flatten(0, 1)
+    pairs = fine.reshape(planes.shape[0], 2, -1)
+    return (pairs + planes.reshape(planes.shape[0], 1, -1)).reshape(fine.shape)
+
+
 class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -52,8 +62,9 @@ class UNet(nn.Module):
             features = stage(features)
             skips.append(features)
         for level in reversed(range(len(self.decoder))):
-            coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
-            features = self.decoder[level](coarse + skips[level])
+            features = self.decoder[level](
+                enlarged_onto(self.narrow[level](features), skips[level])
+            )
         logits: Tensor = self.head(features)
         return logits
 
