@@ -346,6 +346,7 @@ class TestCnnSvm:
         sheet = synthetic_cohort(tmp_path / "cohort", [3, 4, 3, 4, 4])
         found = train(sheet, recipe="cnn-svm", out=tmp_path / "model", epochs=1, slice_step_mm=14)
         assert found["auc"] > 0.85
+        assert not any("solver" in note for note in found["notes"])
         result = grade(sheet.parent / "001", model=tmp_path / "model", out=tmp_path / "out")
         assert (result.status, result.grade) == ("not_graded", None)
         oedema = [float(row["p_oedema"]) for row in read_csv(tmp_path / "out/tissues.csv")]

@@ -41,6 +41,7 @@ def predicted(tmp_path, text):
         CLEAN.replace("age", "Age (months)").replace("66", "792"),
         CLEAN.replace("ml\n", "ml\n,months,mL,mL\n").replace("66", "792"),
         CLEAN.replace("ml\n", "ml,Age at death,Age at MRI\n"),
+        CLEAN.replace("b,,30,0", "ID,whole_ml,enhancing_ml,Age\nb,30,0,"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(
             "id,age,whole_ml,enhancing_ml", "Patient ID, Age (years), Whole (mL), ENHANCING_ML"

@@ -21,9 +21,8 @@ _UNCERTAIN_GRADE = 0.2
 _EACH_WARNING = 0.05
 _FAINT_ML = 1.0  # within the network's own error, and enough to move the grade
 _NOTED_SHORTFALL = 0.2  # of a Dice of 1
-_ANY_USE = Needs(
-    (), enhancement=False, user="A review"
-)  # a missing series is no fault of an outline
+# A series that the model lacks is no fault of the outline.
+_ANY_USE = Needs((), enhancement=False, user="A review")
 
 
 def doubt_columns(result: Result, examination: Examination, dice: float | None) -> dict[str, Any]:

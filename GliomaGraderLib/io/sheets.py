@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 import unicodedata
@@ -138,21 +139,20 @@ def _sheet_of(page: Page, header: list[str], known: Collection[str]) -> Sheet:
     rows = []
     passed_over: list[str] = []
     for line in lines:
-        cells = dict.fromkeys(by_name, "") | {
-            column.name: cell
-            for column, cell in zip(columns, line.cells, strict=False)
-            if column.title
-        }
-        if "id" in cells:
-            cells["id"] = unicodedata.normalize("NFC", cells["id"])  # macOS writes accents apart
+        if sorted(again := [cell.casefold() for cell in line.cells]) == sorted(titles):
+            # A second table, whose columns may be in another order.
+            columns = columns if again == titles else [columns[titles.index(t)] for t in again]
+            titles = again
+            continue
+        cells = _cells(line, columns)
         where = f"line {line.number} of {page.name}"
         if _is_no_patient(line, cells.get("id", ""), follows_one=bool(passed_over)):
             passed_over.append(str(line.number))
-        elif [cell.casefold() for cell in line.cells] != titles:
-            # In a text file, a separator within a cell moves all later cells to the right.
-            shifted = page.is_text and (any(line.cells[len(header) :]) or len(line.cells) > width)
-            problem = f"There are more cells than the header has in {where}." if shifted else None
-            rows.append(Row(where, cells, by_name, problem))
+            continue
+        # In a text file, a separator within a cell moves all later cells to the right.
+        shifted = page.is_text and (any(line.cells[len(header) :]) or len(line.cells) > width)
+        problem = f"There are more cells than the header has in {where}." if shifted else None
+        rows.append(Row(where, cells, by_name, problem))
     notes = [f"Rows read from {page.name}: {len(rows):,}."]
     if passed_over:
         notes.append(f"Taken for totals or remarks, not patients: line {listed(passed_over)}.")
@@ -165,9 +165,8 @@ def _sheet_of(page: Page, header: list[str], known: Collection[str]) -> Sheet:
 def _columns(header: list[str], known: Collection[str], where: str) -> list[Column]:
     """Each with a name of its own. Of two titles for one thing, the exact one is used."""
     meant = [column_of(title) for title in header]
-    for name in set(known) & {
-        n for n, count in Counter(c.name for c in meant).items() if count > 1
-    }:
+    uses = Counter(column.name for column in meant)
+    for name in (name for name in known if uses[name] > 1):
         rivals = [column for column in meant if column.name == name]
         if sum(column.is_exact for column in rivals) != 1:
             titles = " and ".join(f"'{column.title}'" for column in rivals[:2])
@@ -183,6 +182,14 @@ def _columns(header: list[str], known: Collection[str], where: str) -> list[Colu
             column = Column(column.title and f"{column.title} ({number})", f"column_{number}")
         named[column.name] = column
     return list(named.values())
+
+
+def _cells(line: Line, columns: list[Column]) -> dict[str, str]:
+    padded = itertools.chain(line.cells, itertools.repeat(""))
+    cells = {each.name: cell for each, cell in zip(columns, padded, strict=False) if each.title}
+    if "id" in cells:
+        cells["id"] = unicodedata.normalize("NFC", cells["id"])  # macOS writes accents apart
+    return cells
 
 
 def _with_units(columns: list[Column], cells: list[str]) -> list[Column] | None:

@@ -107,8 +107,9 @@ def train(
     selection, samples = _measured(selected, options, added, progress, Workers(jobs, scheduler))
     tell(selection.described(since=selected))
     trained = _fitted(selection, samples, options, progress)
-    notes += [selection.classes_note] * bool(selection.column) + trained.notes
-    about = {"excluded": selection.excluded, "notes": notes}
+    if selection.column:
+        notes.append(selection.classes_note)
+    about = {"excluded": selection.excluded, "notes": [*notes, *trained.notes]}
     summary = _write(folder, trained, added, _limits(selection, samples), about)
     progress(1.0, "Done")
     return summary

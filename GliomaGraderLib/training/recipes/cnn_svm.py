@@ -85,7 +85,8 @@ def fit(pictures: Array, tissues: Array, epochs: int, seed: int) -> TissueModel:
     strength = 10 / np.square(features - features.mean(axis=0)).sum(axis=1).mean()
     svms = []
     for held in tissues.T:
-        svm = LinearSVC(C=strength, random_state=seed).fit(features, held)
+        # The dual solver does not converge on features that lie so far from the origin.
+        svm = LinearSVC(C=strength, dual=False).fit(features, held)
         svms.append(
             (svm, LogisticRegression(C=0.1).fit(svm.decision_function(features)[:, None], held))
         )
