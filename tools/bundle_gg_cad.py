@@ -39,7 +39,7 @@ def main() -> None:
         "reflect the scanner.",
         "It does not use ADC, because no graded cohort with ADC images was available.",
     ]
-    card = replace(card, caveats=caveats, grade_4_class="HGG")
+    card = replace(card, version="3", caveats=caveats, grade_4_class="HGG")
     write_files(WEIGHTS / "gg-cad", {CARD: card, "full.onnx": graph})
 
 
