@@ -62,7 +62,7 @@ def _stated_b_value(frame: Frame) -> float | None:
     """Enhanced files keep to the standard; in classic ones the private value is the actual one."""
     public = frame.numbers("DiffusionBValue")
     private = frame.numbers(*_B_VALUE[frame.vendor])[:1] if frame.vendor else ()
-    stated = (*public, *private) if frame.groups else (*private, *public)
+    stated = (*public, *private) if frame.is_enhanced else (*private, *public)
     if not stated and frame.vendor == "SIEMENS":
         stated = _csa_b_value(frame) or _sequence_name_b_value(frame)
     values = [value % _GE_OFFSET for value in stated if value >= 0]

@@ -5,13 +5,15 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
+from pydicom.filereader import read_dataset
 from pydicom.multival import MultiValue
-from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 _PREAMBLE_BYTES = 128
 # Without a preamble, a file begins with an early tag of group 2 or 8.
@@ -36,14 +38,34 @@ def is_dicom(path: Path) -> bool:
     return start[_PREAMBLE_BYTES:] == b"DICM" or bool(_BARE_BEGINNING.match(start))
 
 
-def read_dataset(path: Path, **options: Any) -> pydicom.Dataset:
-    """With or without preamble and file meta group. `options` are those of `dcmread`."""
-    dataset = pydicom.dcmread(path, force=True, **options)
-    if not dataset.file_meta.get("TransferSyntaxUID"):
-        is_implicit = dataset.original_encoding[0]
-        syntax = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian
-        dataset.file_meta.TransferSyntaxUID = syntax
-    return dataset
+@dataclass(frozen=True, eq=False)
+class DicomFile:
+    """With or without preamble and file meta group."""
+
+    path: Path
+    header: pydicom.Dataset
+    pixel_offset: int
+
+    @classmethod
+    def read(cls, path: Path) -> "DicomFile":
+        with path.open("rb") as stream:
+            header = pydicom.dcmread(stream, force=True, stop_before_pixels=True)
+            return cls(path, header, stream.tell())
+
+    @property
+    def syntax(self) -> UID:
+        is_implicit = self.header.original_encoding[0]
+        plain = ImplicitVRLittleEndian if is_implicit else ExplicitVRLittleEndian
+        return UID(self.header.file_meta.get("TransferSyntaxUID") or plain)
+
+    def rest(self) -> pydicom.Dataset:
+        """What follows the header, which can take longer to parse than the pixels to read."""
+        if self.syntax.is_deflated:
+            return pydicom.dcmread(self.path, force=True)
+        with self.path.open("rb") as stream:
+            stream.seek(self.pixel_offset)
+            is_implicit, is_little_endian = map(bool, self.header.original_encoding)
+            return read_dataset(stream, is_implicit, is_little_endian)
 
 
 def value_of(dataset: pydicom.Dataset, tag: int | str) -> Any:

@@ -1,6 +1,5 @@
 """What the header says about each picture of a DICOM file, classic or enhanced."""
 
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +11,7 @@ import pydicom
 from pydicom.datadict import tag_for_keyword
 from pydicom.valuerep import DT
 
-from GliomaGraderLib.io.dicom_files import as_numbers, as_words, value_of
+from GliomaGraderLib.io.dicom_files import DicomFile, as_numbers, as_words, value_of
 
 # Each vendor, with a private creator that survives when an anonymiser removes the manufacturer.
 _VENDORS = {
@@ -21,6 +20,7 @@ _VENDORS = {
     "PHILIPS": (0x20010010, "PHILIPS"),
     "UIH": (0x00650010, "IMAGE PRIVATE HEADER"),
 }
+_PER_FRAME_GROUPS = 0x52009230
 _GE_IMAGE_COMPONENT = 0x0043102F  # 0 is the magnitude
 _PHILIPS_SCALE_SLOPE = 0x2005100E
 _NO_AGENT = {"", "NO", "NONE", "N", "0", "-", "N/A", "NA", "NATIV", "NATIVE", "WITHOUT", "OHNE"}
@@ -31,17 +31,28 @@ _EPOCH = datetime(1900, 1, 1)
 class Frame:
     """One picture: a slice, or a mosaic of slices."""
 
-    path: Path
+    file: DicomFile
     index: int  # in its file
-    header: pydicom.Dataset
-    groups: Mapping[int, pydicom.Dataset]  # of an enhanced file: the item that holds each tag
+    holders: Mapping[int, pydicom.Dataset]  # for each tag: the header, or a functional group
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
+    def header(self) -> pydicom.Dataset:
+        return self.file.header
+
+    @property
+    def is_enhanced(self) -> bool:
+        return _PER_FRAME_GROUPS in self.holders
 
     def value(self, name: int | str) -> Any:
         """The frame's own value, or else its file's. None if there is none."""
         tag = tag_for_keyword(name) if isinstance(name, str) else name
         assert tag is not None
-        holder = self.groups.get(tag, self.header)
-        return value_of(holder, tag) if tag in holder.keys() else None  # noqa: SIM118
+        holder = self.holders.get(tag)
+        return None if holder is None else value_of(holder, tag)
 
     def numbers(self, name: int | str, binary: str | None = None) -> tuple[float, ...]:
         return as_numbers(self.value(name), binary)
@@ -152,15 +163,15 @@ class Frame:
         return 1 / scale[0], intercept / (slope * scale[0])
 
 
-def frames_of(path: Path, header: pydicom.Dataset) -> list[Frame]:
-    each_frame = value_of(header, "PerFrameFunctionalGroupsSequence")
+def frames_of(file: DicomFile) -> list[Frame]:
+    own = dict.fromkeys(map(int, file.header.keys()), file.header)
+    each_frame = value_of(file.header, _PER_FRAME_GROUPS)
     if not each_frame:
-        return [Frame(path, 0, header, {})]
-    common = value_of(header, "SharedFunctionalGroupsSequence")
-    shared = _holders(common[0]) if common else {}
+        return [Frame(file, 0, own)]
+    common = value_of(file.header, "SharedFunctionalGroupsSequence")
+    shared = own | _holders(common[0]) if common else own
     return [
-        Frame(path, index, header, ChainMap(_holders(groups), shared))
-        for index, groups in enumerate(each_frame)
+        Frame(file, index, shared | _holders(groups)) for index, groups in enumerate(each_frame)
     ]
 
 

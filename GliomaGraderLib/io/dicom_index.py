@@ -15,7 +15,7 @@ from pydicom.valuerep import DA
 
 from GliomaGraderLib.core.sources import Acquisition
 from GliomaGraderLib.io.dicom_diffusion import Weighting, weighting_of
-from GliomaGraderLib.io.dicom_files import is_dicom, quietly, read_dataset, value_of
+from GliomaGraderLib.io.dicom_files import DicomFile, is_dicom, quietly, value_of
 from GliomaGraderLib.io.dicom_frames import Frame, frames_of
 from GliomaGraderLib.io.dicom_stack import main_stack, slice_count
 
@@ -121,10 +121,9 @@ def index_series(files: Iterable[Path], where: str) -> DicomIndex:
     damaged = []
     for path in files:
         try:
-            header = read_dataset(path, stop_before_pixels=True) if is_dicom(path) else None
-            if header is not None and _is_wanted(header):
-                uid = value_of(header, "SeriesInstanceUID") or header.SeriesNumber
-                frames = frames_of(path, header)
+            if is_dicom(path) and _is_wanted((file := DicomFile.read(path)).header):
+                uid = value_of(file.header, "SeriesInstanceUID") or file.header.SeriesNumber
+                frames = frames_of(file)
                 by_uid[str(uid)] += frames
         except Exception:  # pydicom raises whatever the damage leads to
             damaged.append(path)

@@ -1,30 +1,36 @@
-"""The stored values of a DICOM file. No identifier reaches a temporary file."""
+"""The stored values of DICOM files. No identifier reaches a temporary file."""
 
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pydicom
 import SimpleITK as sitk
+from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import pixel_array
 from pydicom.uid import MRImageStorage, MultiFrameGrayscaleWordSecondaryCaptureImageStorage
 
 from GliomaGraderLib.core.geometry import Array
-from GliomaGraderLib.io.dicom_files import read_dataset
+from GliomaGraderLib.io.dicom_files import DicomFile
 from GliomaGraderLib.io.itk_names import itk_name
 
-_PIXEL_TAGS = [
-    "SamplesPerPixel", "PhotometricInterpretation", "NumberOfFrames", "Rows", "Columns",
-    "BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation", "PixelData", "FloatPixelData",
-]  # fmt: skip
+_FORMAT_TAGS = ("Rows", "Columns", "BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation")
 
 
-def stored_values(path: Path) -> Array:
-    """Indexed by frame, row and column."""
-    dataset = read_dataset(path, specific_tags=_PIXEL_TAGS)
-    is_compressed = dataset.file_meta.TransferSyntaxUID.is_compressed
-    values = _decompressed(dataset) if is_compressed else pixel_array(dataset)
-    native = values.astype(values.dtype.newbyteorder("="), copy=False)
-    return native.reshape(dataset.get("NumberOfFrames") or 1, dataset.Rows, dataset.Columns)
+def stored_values(files: Iterable[DicomFile]) -> dict[DicomFile, Array]:
+    """Each indexed by frame, row and column."""
+    values = {}
+    by_format = defaultdict(list)
+    for file in files:
+        if file.syntax.is_compressed:
+            by_format[file.syntax, *map(file.header.get, _FORMAT_TAGS)].append(file)
+        else:
+            values[file] = _uncompressed(file)
+    for alike in by_format.values():
+        values |= zip(alike, _decompressed(alike), strict=True)
+    return values
 
 
 def save_bare(dataset: pydicom.Dataset, syntax: str, path: Path) -> None:
@@ -41,12 +47,41 @@ def save_bare(dataset: pydicom.Dataset, syntax: str, path: Path) -> None:
     bare.save_as(path, enforce_file_format=True)
 
 
-def _decompressed(dataset: pydicom.Dataset) -> Array:
-    """ITK has every JPEG codec, 12-bit and lossless too. It sees no tag that would rescale."""
-    if "PixelData" not in dataset:
-        raise EOFError
+def _frame_count(file: DicomFile) -> int:
+    return int(file.header.get("NumberOfFrames") or 1)
+
+
+def _described_as(file: DicomFile, dataset: pydicom.Dataset, frames: int) -> pydicom.Dataset:
+    """With the file's pixel format, and no tag that would make a decoder rescale or invert."""
+    for keyword in _FORMAT_TAGS:
+        setattr(dataset, keyword, file.header.get(keyword))
+    dataset.SamplesPerPixel = 1
     dataset.PhotometricInterpretation = "MONOCHROME2"
+    dataset.NumberOfFrames = frames
+    return dataset
+
+
+def _uncompressed(file: DicomFile) -> Array:
+    dataset = _described_as(file, file.rest(), _frame_count(file))
+    dataset.file_meta = pydicom.FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = file.syntax
+    values = pixel_array(dataset).reshape(_frame_count(file), dataset.Rows, dataset.Columns)
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def _decompressed(files: Sequence[DicomFile]) -> list[Array]:
+    """ITK has every JPEG codec, 12-bit and lossless too. One file for all frames is quickest."""
+    counts = list(map(_frame_count, files))
+    streams = [
+        stream
+        for file, count in zip(files, counts, strict=True)
+        for stream in generate_frames(file.rest().PixelData, number_of_frames=count)
+    ]
+    dataset = _described_as(files[0], pydicom.Dataset(), len(streams))
+    dataset.PixelData = encapsulate(streams)
     with tempfile.TemporaryDirectory() as scratch:
-        save_bare(dataset, dataset.file_meta.TransferSyntaxUID, path := Path(scratch, "pixels.dcm"))
+        save_bare(dataset, files[0].syntax, path := Path(scratch, "pixels.dcm"))
         with itk_name(path) as name:
-            return sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO="GDCMImageIO"))
+            values = sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO="GDCMImageIO"))
+    stacked = values.reshape(sum(counts), dataset.Rows, dataset.Columns)
+    return np.split(stacked, np.cumsum(counts)[:-1])

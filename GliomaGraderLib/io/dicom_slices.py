@@ -39,8 +39,8 @@ def read_slices(series: DicomSeries, frames: Sequence[Frame]) -> list[Slice]:
     if not all(frame.is_placed or frame.is_mosaic for frame in frames):
         raise InputError(f"The images of {series.name} do not state their position and pixel size.")
     try:
-        files = {path: stored_values(path) for path in {frame.path for frame in frames}}
-        pictures = {frame: files[frame.path][frame.index] for frame in frames}
+        files = stored_values({frame.file for frame in frames})
+        pictures = {frame: files[frame.file][frame.index] for frame in frames}
     except MemoryError:
         raise
     except Exception as error:  # the decoders raise whatever the damage leads to

@@ -86,7 +86,7 @@ def _description(number: int, name: str, origin: Origin) -> Any:
 
 def _refer_to_frame(item: pydicom.Dataset, frame: Frame) -> None:
     item.update(_reference(frame.header))
-    if frame.groups:
+    if frame.is_enhanced:
         item.ReferencedFrameNumber = frame.index + 1
     item.SpatialLocationsPreserved = "NO" if frame.is_mosaic else "YES"
 
