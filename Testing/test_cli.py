@@ -194,7 +194,7 @@ def test_the_report_is_self_contained_escapes_text_and_prints_on_two_sheets(
     assert 1 <= len(re.findall(rb"/Type\s*/Page\b", pdf.read_bytes())) <= 2
 
 
-def test_progress_shows_on_a_terminal_only(monkeypatch):
+def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(monkeypatch):
     shown = {}
     for is_terminal in (True, False):
         monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
@@ -205,7 +205,7 @@ def test_progress_shows_on_a_terminal_only(monkeypatch):
             progress(0.5, "Validating")
         shown[is_terminal] = stream.getvalue()
     assert re.search(r"100%.*4 of 4 cases.* 50%.*Validating", shown[True])
-    assert shown[False] == ""
+    assert shown[False] == "100% 4 of 4 cases\n"
 
 
 @pytest.mark.parametrize("buffering", ["", "1"])

@@ -180,6 +180,7 @@ NAMES = {
         "AX T1 FLAIR",
         "T1 pre contrast",
         "t1_mprage_sag",
+        "Proband7_C3_T1",
         "T1 ohne KM",
     ],
     "t1c": [

@@ -63,6 +63,12 @@ def test_a_lone_t1_is_not_taken_for_a_t1c(head, tmp_path):
     assert set(chosen(tmp_path)) == {"t1"}
 
 
+def test_nor_is_a_second_one_beside_the_named_t1(head, tmp_path):
+    for name in ("t1_a", "t1_b"):
+        sitk.WriteImage(head["t1"], tmp_path / f"{name}.nii")
+    assert set(load_study(Images(tmp_path, t1=tmp_path / "t1_a.nii")).series) == {"t1"}
+
+
 def test_where_it_cannot_naming_one_settles_the_other(coarse, tmp_path):
     for number, name in ((4, "t1"), (16, "t1c")):
         no_brain = coarse[name][10:30, 10:30, 12:22]

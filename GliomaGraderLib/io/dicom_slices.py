@@ -103,12 +103,12 @@ def _grid_of(frame: Frame) -> Grid:
 
 def _without_repeats(planes: list[list[Slice]], *, dynamic: bool) -> list[list[Slice]]:
     """An image that was sent twice has the same pixels, whatever its UID and number."""
+    is_timed = len({each.frame.moment for each in planes[0]}) > 1
 
     def identity(each: Slice) -> object:
-        moment = each.frame.moment if timed else each.frame.instance
+        moment = each.frame.moment if is_timed else each.frame.instance
         return each.weighting, each.checksum, moment if dynamic else None
 
-    timed = len({each.frame.moment for each in planes[0]}) > 1
     distinct = [list({identity(each): each for each in plane}.values()) for plane in planes]
     most: dict[float, int] = defaultdict(int)
     for plane in distinct:

@@ -6,14 +6,15 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+_PROBABILITY = r"probs?|probabilit\w+|prob(?:seg|map)|softmax"
 _NOT_OURS = (
     "locali[sz]er|loc|scout|aahead|survey|calibration|screensave|mip|swi|swan|t2star|hemo"
     "|asl|cbf|cbv|dsc|perf|perfusion|tof|mra|fa|colfa|l[123]|eadc|exp|exponential|tensor|sub"
     "|subtraction|phase|bold|fmri|parenchyma|pd|pdw|enhancement|ph|real|imaginary|sbref|t[12] map"
     r"|field ?map\w*|fmap|b[01] ?(?:map\w*|field|shim)|phasediff|magnitude[12]"
     # What analysis tools write beside an image.
-    r"|brainmask|pve\w*|mixeltype|prob\w*|softmax|\d?(?:inverse)?warp|xfm|jacobian|bias ?field"
-    "|c[1-6] t[12]|template|atlas"
+    r"|brainmask|pve(?:seg)?|mixeltype|\d?(?:inverse)?warp|xfm|jacobian|bias ?field"
+    f"|template|atlas|{_PROBABILITY}"
 )
 _CONTRAST = (
     r"c|ce|gd|gad|gado|gadolinium|km|post|postgd|postcontrast|contrast|mdc|cm|plus"
@@ -22,7 +23,7 @@ _CONTRAST = (
 _DERIVED = "bias|mpr|reformat|rfmt|n4|nd|derived|trace|tracew|aligned"
 _WITHOUT = "no|non|without|wo|ohne|sans|sin|sem|senza|avant"
 _MASK = r"mask|seg|segm|segmentation|dseg|labels?|roi|tumou?r ?mask|mask ?tumou?r|glistr ?boost"
-_NOT_TUMOUR = "brain|bet|parenchyma|head|skull|csf|wm|gm|tissues?|ventricles?|aparc|nodif"
+_NOT_TUMOUR = "brain|parenchyma|head|skull|csf|wm|gm|tissues?|ventricles?|aparc"
 # The space that an image was registered to, as in T2_regtoFLAIR, flair_to_t1 or space-T1w.
 _TARGET = re.compile(
     r"(?i)(?:(?<![a-z0-9])(?:to|in|onto|space)|(?:reg|registered|coreg|aligned|warped)"
@@ -45,7 +46,7 @@ def words(name: str) -> str:
     text = "".join(letter for letter in letters if not unicodedata.combining(letter))
     text = re.sub(r"(?i)t2\s*\*", " t2star ", _TARGET.sub(" reg ", text).replace("+", " plus "))
     text = re.sub(r"(?i)(pre|post?)[\W_]?op|(?<![a-z])(sub|ses)-[a-z0-9]+", " ", text)
-    text = re.sub(r"(?<![A-Za-z0-9])(c[1-6])(?=[Tt][12])", r"\1 ", text)
+    text = re.sub(r"^c[1-6](?=[Tt][12])", "probability ", text)  # SPM's tissue classes
     text = re.sub(r"(?i)(?<![a-z0-9])ct1(?![a-z0-9])", " t1c ", text)
     text = re.sub(
         r"(?i)(?<![a-z0-9])(s|e|ax|sag|cor|3d|2d)?(t[12])(?!star|\d)(?:wi?)?", r" \2 ", text
@@ -77,7 +78,7 @@ def names_nothing(name: str) -> bool:
 def kind_from_name(name: str) -> str | None:
     if says(name, _MASK):
         is_other = says(name, _NOT_TUMOUR) and not says(name, "tumou?r|lesion|glioma")
-        return None if is_other or says(name, r"prob\w*|softmax") else "mask"
+        return None if is_other or says(name, _PROBABILITY) else "mask"
     if names_another_kind(name):
         return None
     if says(name, r"d?adc\w*|apparent diffusion"):

@@ -86,7 +86,8 @@ class _Reader:
             if kind in kinds and self._is_wanted(kind, kinds):
                 self._choose(kind, self._on_the_masks_grid(self._of_this_day(kind, kinds[kind])))
         if "dwi" in self.found.chosen:
-            self.found.ambiguous.pop("adc", None)
+            if self.found.ambiguous.pop("adc", None):
+                self.found.notes.append("Several ADC maps fit equally, so the DWI was used.")
             if failure := self.found.failures.pop("adc", None):
                 self.found.notes.append(failure.warning)
 

@@ -13,7 +13,7 @@ _T1_KINDS = ("t1", "t1c")
 # An ADC map looks like a T2 to the network, so no T2 is recognised by its look alone.
 _KINDS_BY_LOOK = (*_T1_KINDS, "flair")
 _LIKELY_FROM = 0.5
-_SURE_FROM = 0.9  # for an image without any name or timing
+_SURE_FROM = 0.9
 # A T1 that passed for a T1c would hide all enhancement, and nothing else could show that.
 _LONE_T1C_FROM = 0.99
 _MOST_UNKNOWN = 12  # more images than these without a name are no one study
@@ -27,7 +27,7 @@ def recognised(candidates: list[Found], looks: Looks, taken: Mapping[Found, str]
     others = [each for each in candidates if each not in pool and each not in taken]
     if len(named := [each for each in pool if each in taken]) == 1 == len(pool) - 1:
         (other,) = set(pool) - set(named)
-        return [*others, _counterpart(other, named[0], taken[named[0]])]
+        return [*others, _counterpart(other, named[0], taken[named[0]], looks)]
     free = [each for each in pool if each not in taken]
     return [*others, *by_time(_t1_kinds_by_look(free, looks))]
 
@@ -53,11 +53,13 @@ def _with_unknown_named(
     return [*candidates, *(each for each in found if each not in doubted)]
 
 
-def _counterpart(other: Found, named: Found, named_as: str) -> Found:
-    """Naming one of two that were alike settles the other."""
+def _counterpart(other: Found, named: Found, named_as: str, looks: Looks) -> Found:
+    """Naming one of two that were alike settles the other, unless that looks the same."""
     is_said = other.said_pre_contrast or other.said_post_contrast
     if other.kind != named.kind or named_as not in _T1_KINDS or is_said:
         return other
+    if looks(other).get(named_as, 0) >= _SURE_FROM:
+        return other.taken_as(named_as, _evidence(other))
     return other.taken_as("t1c" if named_as == "t1" else "t1", "the other of two T1 series")
 
 

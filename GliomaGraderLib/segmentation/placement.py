@@ -42,24 +42,18 @@ def drawing_for(aligned: AlignedStudy, options: Options) -> Drawing | None:
 
 def _with_the_series_transform(source: Any, aligned: AlignedStudy) -> Any:
     """A mask that a program saved by a series' other NIfTI transform has that series' voxels."""
-    doubted = [each for each in aligned.study.series.values() if each.unused_grid]
+    series = aligned.study.series.values()
+    unused = {each.unused_grid: Grid.of(each.image) for each in series if each.unused_grid}
     is_dicom = isinstance(source, str | os.PathLike) and is_dicom_path(Path(source))
-    if not doubted or is_dicom or not isinstance(source, str | os.PathLike | sitk.Image | Volume):
+    if not unused or is_dicom or not isinstance(source, str | os.PathLike | sitk.Image | Volume):
         return source
     volume = read_source(source, "mask")
     grid = Grid.of(volume.frames[0])
-    if any(
-        grid.matches(Grid.of(each.image), SAME_PLACE_MM) for each in aligned.study.series.values()
-    ):
+    if any(grid.matches(Grid.of(each.image), SAME_PLACE_MM) for each in series):
         return volume
-    for series in doubted:
-        own = Grid.of(series.image)
-        if (
-            series.unused_grid
-            and own.size == grid.size
-            and grid.matches(series.unused_grid, SAME_PLACE_MM)
-        ):
-            return replace(volume, frames=[own.image(voxels(frame)) for frame in volume.frames])
+    for other, used in unused.items():
+        if used.size == grid.size and grid.matches(other, SAME_PLACE_MM):
+            return replace(volume, frames=[used.image(voxels(frame)) for frame in volume.frames])
     return volume
 
 
