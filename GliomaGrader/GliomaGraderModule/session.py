@@ -44,7 +44,7 @@ class Session:
 
     def aligning(self, request: Request) -> Job[None]:
         """Brings the aligned copies and the maps into the scene, unless they are there."""
-        if maps.are_complete((yield from checksums_of(request))):
+        if state.stored("views") and maps.are_complete((yield from checksums_of(request))):
             return
         sent, checksums = yield from self._packed(request.changed(mask=None, labels=None))
         views: Views = yield AlignStudy(sent, maps.reusable(checksums))
@@ -108,7 +108,7 @@ class Session:
     def _packed(self, request: Request) -> Generator[None, None, tuple[Request, Checksums]]:
         check_still_in_scene(request)
         self.require()
-        return (yield from packed(request, self.runner.worker.folder))
+        return (yield from packed(request, self.runner.worker))
 
 
 @cache

@@ -24,8 +24,8 @@ from GliomaGraderModule.scene import (
     state,
     volume_nodes,
 )
+from GliomaGraderModule.scene.packing import filed
 from GliomaGraderModule.session import Session
-from GliomaGraderModule.worker import mailbox
 from GliomaGraderModule.worker.frames import Frames
 from GliomaGraderModule.worker.messages import ReadStudy, StudyContent
 from GliomaGraderModule.worker.runner import Job
@@ -49,10 +49,9 @@ def opening(session: Session, request: Request, *, origin: str) -> Job[dict[str,
     loaded: Proposal[Any] = Proposal()
     for kind, rivals in content.series.items():
         for rival in rivals:
-            frames = mailbox.load(rival.source.path)
-            rival.source.path.unlink()
-            yield None
-            node = yield from volume_nodes.add_frames(frames, rival.name if rivals[1:] else kind)
+            title = rival.name if rivals[1:] else kind
+            node = yield from volume_nodes.add_frames(rival.source.frames(), title)
+            yield from filed(node, session.runner.worker, rival.source)
             group = loaded.ambiguous if rivals[1:] else loaded.chosen
             group.setdefault(kind, []).append(replace(rival, source=node))
     keywords, lines = _adopted(loaded)

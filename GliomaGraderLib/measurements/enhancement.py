@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import SimpleITK as sitk
 
-from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.core.geometry import Array, Grid, coarsened, resample
 from GliomaGraderLib.core.measurements import WashIn
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter
@@ -41,13 +41,20 @@ def wash_in(signal: Sequence[float], times_s: Sequence[float]) -> WashIn | None:
     }
 
 
-def enhancement_map(aligned: AlignedStudy, white: WhiteMatter) -> sitk.Image | None:
-    """Relative enhancement voxel by voxel, within the brain, on the T1c's lattice."""
-    if not {"t1", "t1c"} <= set(white.levels):
-        return None
-    whole = Grid.of(aligned.images["t1c"])
+def gain_of(white: WhiteMatter) -> float | None:
+    """White matter on the T1c over white matter on the T1."""
+    return white.levels["t1c"] / white.levels["t1"] if {"t1", "t1c"} <= set(white.levels) else None
+
+
+def enhancement_map(
+    aligned: AlignedStudy, white: WhiteMatter, *, finest_mm: float = 0
+) -> sitk.Image:
+    """Relative enhancement voxel by voxel, within the brain. `white` must have a gain."""
+    t1, t1c = (coarsened(aligned.images[name], finest_mm) for name in ("t1", "t1c"))
+    whole = Grid.of(t1c)
     grid = whole.cropped(whole.box_around(aligned.working_grid.corners_mm()))
-    before, after = (resample(aligned.images[n], grid) / white.levels[n] for n in ("t1", "t1c"))
+    before = resample(t1, grid) / white.levels["t1"]
+    after = resample(t1c, grid) / white.levels["t1c"]
     valid = aligned.brain.on(grid) & (before > _DARKEST_TISSUE)
     return grid.image(np.divide(after - before, before, out=np.zeros_like(after), where=valid))
 

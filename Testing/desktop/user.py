@@ -26,6 +26,9 @@ class User:
         self.dock = slicer.util.findChild(self.window, "PanelDockWidget")
         self.opened = []
         self.longest_block_s = 0.0
+        self.job_times_s = []
+        self.last_job_ended_s = 0.0
+        self._job, self._job_began_s = None, 0.0
         self.wait()
         self.window.resizeDocks([self.dock], [PANEL_WIDTH], qt.Qt.Horizontal)
         self.window.activateWindow()
@@ -40,9 +43,10 @@ class User:
             slicer.app.processEvents()
             self.longest_block_s = max(self.longest_block_s, time.perf_counter() - before)
             busy = self.panel.session.runner.busy or self.panel.watcher.is_looking
+            self._time_jobs(before)
             rested = 0 if busy else rested + 1
             assert time.monotonic() < deadline, "the panel never came to rest"
-            time.sleep(0.005)
+            time.sleep(0.001 if busy else 0.01)
 
     def sees(self, widget):
         """Whether all of it is on the screen, without scrolling."""
@@ -136,6 +140,14 @@ class User:
         slicer.util.forceRenderAllViews()
         self.wait()
         assert self.window.grab().save(str(path))
+
+    def _time_jobs(self, before_s):
+        job = self.panel.session.runner._running
+        if self._job is not None and job is not self._job:
+            self.last_job_ended_s = time.perf_counter()
+            self.job_times_s.append(self.last_job_ended_s - self._job_began_s)
+        if job is not self._job:
+            self._job, self._job_began_s = job, before_s
 
     def _scroll_to(self, widget):
         page = self.panel.pages.currentWidget()

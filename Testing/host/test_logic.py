@@ -85,7 +85,11 @@ def test_a_non_linear_transform_is_refused(logic, scene, nodes):
 )
 def test_every_kind_of_dwi_node(logic, scene, nodes, phantom, phantom_files, form):
     from GliomaGraderLib.core.geometry import Grid
-    from GliomaGraderModule.scene.volume_nodes import fill
+    from GliomaGraderModule.scene.coordinates import ras_matrix
+
+    def fill(node, grid, array):
+        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ras_matrix(grid)))
+        slicer.util.updateVolumeFromArray(node, array)
 
     def scalar(image):
         fill(

@@ -1,69 +1,63 @@
-"""Each panel action on the test host: how long it takes, and the longest that the window blocks.
+"""Each panel action in desktop Slicer: how long it takes, and the longest that the window blocks.
 
-PYTHONPATH=GliomaGrader python -m tools.benchmarks.panel STUDY_FOLDER...
+Slicer --additional-module-paths GliomaGrader --python-script tools/benchmarks/panel.py STUDY...
 """
 
-import argparse
+import sys
 import tempfile
 import time
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import slicer
+
+from GliomaGraderModule.scene import state
+from GliomaGraderModule.scene.coordinates import ras_point
 
 
-def measure(host: Any, folder: Path) -> None:
-    import qt
-    import slicer
+def measure(user: Any, folder: Path) -> None:
+    panel = user.panel
+    elapsed_s: dict[str, float] = {}
 
-    from GliomaGraderModule.scene import state
-
-    widget = host.open_panel()
-    panel = widget.panel
-
-    def press(title: str, button: Any) -> None:
+    def press(title: str, button: Any, answer: object = None) -> None:
+        user.longest_block_s = 0.0
         start = time.perf_counter()
-        button.click()
-        blocked_s = max(time.perf_counter() - start, host.settle(panel))
-        print(
-            f"  {title:34}{time.perf_counter() - start:6.2f} s, blocked {blocked_s:.2f} s "
-            f"{panel.message.text}"
-        )
+        user.click(button, folder=answer)
+        elapsed_s[title] = user.last_job_ended_s - start
+        print(f"  {title:28}{elapsed_s[title]:6.2f} s, blocked {user.longest_block_s:.2f} s")
 
-    qt.QFileDialog.getExistingDirectory = lambda *_: str(folder)
-    qt.QDesktopServices.openUrl = lambda url: None
-    press("Open study folder", panel.study.open)
+    press("Open, align and show", panel.study.open, folder)
+    print(f"  {'of which reading':28}{user.job_times_s[-2]:6.2f} s")
+    aligning_s = user.job_times_s[-1]
     state.update_inputs(mask=None)
-    press("Grade, aligning and segmenting", panel.result.grade)
-    t1c = state.node_for("t1c")
-    stroke = np.zeros(slicer.util.arrayFromVolume(t1c).shape, bool)
-    stroke[:, ::20] = True
-    import_module("Testing.host.actions").paint(
-        state.node_for("mask"), t1c, "Oedema", stroke, erase=True
-    )
-    host.settle(panel)
-    press("Grade after an edit", panel.result.grade)
-    press("Segment again", panel.regions.segment)
-    press("Grade", panel.result.grade)
-    press("Show images", panel.result.views)
-    press("Features to a table", panel.research.extract)
+    press("Grade, segmenting first", panel.grade)
+    user.click(panel.draw)
+    findings = state.stored("result")["findings"]
+    user.paint("Red", [ras_point(findings["lesions"][0]["callipers_mm"][0][0])], diameter_mm=8)
+    press("Grade after an edit", panel.grade)
+    first_s = aligning_s + elapsed_s["Grade, segmenting first"]
+    print(f"  {'over aligning and grading':28}{elapsed_s['Grade after an edit'] / first_s:6.2f}")
+    press("Show images", panel.views)
     with tempfile.TemporaryDirectory() as out:
-        qt.QFileDialog.getExistingDirectory = lambda *_: out
-        press("Save report", panel.result.save)
-    widget.cleanup()
-    slicer.mrmlScene.Clear(0)
+        press("Save report", panel.result.save, out)
+    press("Segment again", panel.segment)
+    user.turn_to(panel.research)
+    press("Features to a table", panel.research.extract)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", type=Path, nargs="+")
-    host = import_module("Testing.host.application")
-    host.start()
-    for folder in parser.parse_args().studies:
+    sys.path.append(str(Path(__file__).resolve().parents[2]))
+    user = import_module("Testing.desktop.user").User()
+    for folder in map(Path, sys.argv[1:]):
         print(folder.name)
-        measure(host, folder)
+        slicer.mrmlScene.Clear(0)
+        user.wait()
+        measure(user, folder)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    finally:
+        slicer.util.exit()

@@ -53,8 +53,7 @@ def node_checksum(nodes: list[Any], labels: str | None) -> Generator[None, None,
         if node.IsA("vtkMRMLSegmentationNode"):
             found += segments.checksum((yield from segments.drawing_of(node, labels)))
         else:
-            found += volume_nodes.checksum(volume_nodes.frames_of(node))
-            yield
+            found += yield from volume_nodes.checksum(volume_nodes.frames_of(node))
     return found
 
 

@@ -8,11 +8,11 @@ import slicer
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES
 from GliomaGraderModule.scene import own_nodes, shelf, state, volume_nodes
 from GliomaGraderModule.scene.checksums import Checksums
-from GliomaGraderModule.worker.messages import Views
+from GliomaGraderModule.worker.messages import InScene, Views
 
 OUTPUT = "GliomaGrader.Output"  # the checksum of the series, and the map's name
+_WINDOWED = "GliomaGrader.Windowed"
 _TITLES = {"adc": "ADC map", "enhancement": "Enhancement map", "mismatch": "T2-FLAIR ratio"}
-_OF_THE_REGIONS = ("enhancement", "mismatch")  # their reference tissue lies outside the tumour
 
 
 def current() -> dict[str, Any]:
@@ -36,23 +36,23 @@ def are_complete(checksums: Checksums) -> bool:
     )
 
 
-def reusable(checksums: Checksums) -> list[str]:
+def reusable(checksums: Checksums) -> InScene:
     """Files can change unseen."""
     if not (checksums.series_are_nodes and are_complete(checksums)):
-        return []
-    return [name for name in current() if name not in _OF_THE_REGIONS]
+        return InScene()
+    return InScene(tuple(current()), state.stored("views")["gain"])
 
 
 def take_in(views: Views, checksums: Checksums) -> Generator[None, None, None]:
     existing = current()
     for name in existing.keys() - views.map_names:
         slicer.mrmlScene.RemoveNode(existing.pop(name))
-    for name, frames in views.maps.items():
+    for name, file in views.maps.items():
         if name not in existing:
             title = _TITLES.get(name) or f"{SERIES_TITLES[name]} aligned"
             existing[name] = own_nodes.add("vtkMRMLScalarVolumeNode", title)
-        volume_nodes.fill(existing[name], frames.grid, frames.arrays[0])
-        yield
+        yield from volume_nodes.filling(existing[name], file.frames())
+        file.path.unlink()
     for name, node in existing.items():
         node.SetAttribute(OUTPUT, f"{checksums.of_series} {name}")
     loaded = {n: node for n in views.windows if (node := state.node_for(n)) in state.nodes("own")}
@@ -63,6 +63,7 @@ def take_in(views: Views, checksums: Checksums) -> Generator[None, None, None]:
         {
             "series": checksums.of_series,
             "maps": views.map_names,
+            "gain": views.gain,
             "label": views.label,
             "frame": vars(views.frame),
             "stated_age_years": views.stated_age_years,
@@ -73,9 +74,7 @@ def take_in(views: Views, checksums: Checksums) -> Generator[None, None, None]:
 
 
 def _set_window(node: Any, window: tuple[float, float]) -> None:
-    """A window that the user has set stays."""
-    node.CreateDefaultDisplayNodes()
-    display = node.GetDisplayNode()
-    if display.GetAutoWindowLevel():
-        display.SetAutoWindowLevel(False)
-        display.SetWindowLevelMinMax(*window)
+    """Only once, so that a window that the user has set stays."""
+    if node.GetAttribute(_WINDOWED) is None:
+        node.SetAttribute(_WINDOWED, "1")
+        node.GetDisplayNode().SetWindowLevelMinMax(*window)

@@ -10,12 +10,12 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Request
 from GliomaGraderModule.scene import segments, state, volume_nodes
 from GliomaGraderModule.scene.checksums import Checksums
-from GliomaGraderModule.worker import mailbox
 from GliomaGraderModule.worker.frames import FramesFile
+from GliomaGraderModule.worker.process import Worker
 
 
-def packed(request: Request, folder: Path) -> Generator[None, None, tuple[Request, Checksums]]:
-    """Volumes become files in `folder`, which are written again only if they have changed."""
+def packed(request: Request, worker: Worker) -> Generator[None, None, tuple[Request, Checksums]]:
+    """Volumes become files of the worker's, which are written again only if they have changed."""
     checksums = Checksums(request)
     replacements: dict[str, Any] = {}
     in_use = set()
@@ -30,17 +30,16 @@ def packed(request: Request, folder: Path) -> Generator[None, None, tuple[Reques
         sources: list[Path | FramesFile] = []
         combined = ""
         for node in nodes:
-            file, checksum = _saved(node, folder)
-            in_use.add(file.path)
+            file, checksum = yield from filed(node, worker)
+            in_use.add(file)
             combined += checksum
             has_frames = keyword in ("dwi", "dynamic")
             whole_file = volume_nodes.file_with_dropped_frames(node) if has_frames else None
             sources.append(whole_file or file)
-            yield
         replacements[keyword] = sources if keyword == "dwi" else sources[0]
         checksums.add(keyword, combined)
-    for path in set(folder.glob("*.frames")) - in_use:
-        path.unlink()
+    for key in [key for key, file in worker.files.items() if file not in in_use]:
+        worker.files.pop(key).path.unlink()
     return request.changed(**replacements), checksums
 
 
@@ -51,10 +50,12 @@ def check_still_in_scene(request: Request) -> None:
                 raise InputError(f"'{node.GetName()}' is no longer in the scene.")
 
 
-def _saved(node: Any, folder: Path) -> tuple[FramesFile, str]:
+def filed(
+    node: Any, worker: Worker, source: FramesFile | None = None
+) -> Generator[None, None, tuple[FramesFile, str]]:
+    """The node's file and checksum. `source` is the file that it has just been made from."""
     frames = volume_nodes.frames_of(node)
-    checksum = volume_nodes.checksum(frames)
-    path = folder / f"{node.GetID()}-{checksum}.frames"
-    if not path.exists():
-        mailbox.save(path, frames)
-    return FramesFile(path), checksum
+    checksum = yield from volume_nodes.checksum(frames)
+    if (key := (node.GetID(), checksum)) not in worker.files:
+        worker.files[key] = source or (yield from FramesFile.writing(frames, worker.folder))
+    return worker.files[key], checksum

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import slicer
@@ -23,8 +23,8 @@ from GliomaGraderLib.core.vocabulary import (
 )
 from GliomaGraderLib.io.masks import named_drawing, segment_roles
 from GliomaGraderModule.scene.coordinates import grid_from_ras, to_world
+from GliomaGraderModule.worker.frames import finished
 
-T = TypeVar("T")
 LABELMAP = "Binary labelmap"
 _TAGS = (ROLE_TAG, COMPLETE_TAG, FOUND_TAG, GUESSED_TAG, AUTOMATIC_TAG, REVIEWED_TAG, CORRECTED_TAG)
 
@@ -52,16 +52,6 @@ def drawing_of(node: Any, labels: str | None = None) -> Generator[None, None, Dr
 
 def drawing_now(node: Any) -> Drawing:
     return finished(drawing_of(node))
-
-
-def finished(steps: Generator[None, None, T]) -> T:
-    """Without letting the window breathe in between."""
-    try:
-        while True:
-            next(steps)
-    except StopIteration as end:
-        value: T = end.value
-        return value
 
 
 def _stored(node: Any) -> Generator[None, None, tuple[Grid, list[StoredSegment]]]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
-from vtk.util.numpy_support import vtk_to_numpy
+from vtk.util.numpy_support import get_vtk_array_type, vtk_to_numpy
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Array, Grid
@@ -19,7 +19,7 @@ from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
 from GliomaGraderLib.io.volumes import read_header, suffix_of
 from GliomaGraderModule.scene import own_nodes
 from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
-from GliomaGraderModule.worker.frames import Frames
+from GliomaGraderModule.worker.frames import Frames, slabs
 
 _ACQUISITION = "GliomaGrader.Acquisition"
 _LABELS = "MultiVolume.FrameLabels"
@@ -70,12 +70,14 @@ def file_with_dropped_frames(node: Any) -> Path | None:
     return path
 
 
-def checksum(frames: Frames) -> str:
+def checksum(frames: Frames) -> Generator[None, None, str]:
     """Of the content and position, so that it survives saving the scene."""
     position = (np.round(frames.grid.corners_mm(), 2) + 0.0).tolist()
     value = zlib.crc32(repr((position, frames.b_values, frames.times_s)).encode())
     for array in frames.arrays:
-        value = zlib.crc32(np.ascontiguousarray(array).data, value)
+        for slab in slabs(array):
+            value = zlib.crc32(np.ascontiguousarray(array[slab]).data, value)
+            yield
     return f"{value:08x}"
 
 
@@ -83,15 +85,13 @@ def add_frames(frames: Frames, title: str) -> Generator[None, None, Any]:
     """A new volume node, or a sequence node for several frames."""
     if len(frames.arrays) == 1:
         node = own_nodes.add("vtkMRMLScalarVolumeNode", title)
-        fill(node, frames.grid, frames.arrays[0])
-        node.CreateDefaultDisplayNodes()
+        yield from filling(node, frames)
     else:
         node = slicer.vtkMRMLSequenceNode()
         for number, array in enumerate(frames.arrays):
             frame = slicer.vtkMRMLScalarVolumeNode()
-            fill(frame, frames.grid, array)
+            yield from _copying(frame, frames.grid, array)
             node.SetDataNodeAtValue(frame, str(number))
-            yield
         labels = frames.b_values or [1000 * time_s for time_s in frames.times_s or ()]
         if labels:
             node.SetAttribute(_LABELS, ",".join(map(str, labels)))
@@ -107,9 +107,28 @@ def add_frames(frames: Frames, title: str) -> Generator[None, None, Any]:
     return node
 
 
-def fill(node: Any, grid: Grid, array: Array) -> None:
+def filling(node: Any, frames: Frames) -> Generator[None, None, None]:
+    """A volume node that has no display yet gets one, with a first window."""
+    (array,) = frames.arrays
+    if node.GetDisplayNode() is None:
+        node.CreateDefaultDisplayNodes()
+        # Slicer's own choice would read every voxel, while the window waits.
+        node.GetDisplayNode().SetAutoWindowLevel(False)
+        sample = np.nan_to_num(array[::4, ::8, ::8])
+        node.GetDisplayNode().SetWindowLevelMinMax(*np.percentile(sample, [0.1, 99.9]))
+    yield from _copying(node, frames.grid, array)
+
+
+def _copying(node: Any, grid: Grid, array: Array) -> Generator[None, None, None]:
+    image = vtk.vtkImageData()
+    image.SetDimensions(*grid.size)
+    image.AllocateScalars(get_vtk_array_type(float if array.itemsize == 8 else array.dtype), 1)
+    (target,) = _arrays(image)
+    for slab in slabs(array):
+        target[slab] = array[slab]
+        yield
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(ras_matrix(grid)))
-    slicer.util.updateVolumeFromArray(node, array.astype(float) if array.itemsize == 8 else array)
+    node.SetAndObserveImageData(image)
 
 
 def _arrays(image: Any) -> list[Array]:

@@ -11,7 +11,7 @@ from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.sources import Cohort, PathLike
 from GliomaGraderLib.core.vocabulary import Role
 from GliomaGraderLib.io.series_names import Candidate
-from GliomaGraderModule.worker.frames import Frames, FramesFile
+from GliomaGraderModule.worker.frames import FramesFile
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,19 @@ class ReadStudy:
 
 
 @dataclass(frozen=True)
+class InScene:
+    """The maps of this study that need not be sent again."""
+
+    maps: tuple[str, ...] = ()
+    gain: float | None = None  # of the enhancement map among them
+
+
+@dataclass(frozen=True)
 class AlignStudy:
     """Answered with `Views`."""
 
     request: Request
-    maps_in_scene: list[str]  # these need not be sent again
+    in_scene: InScene
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class SegmentStudy:
     """Answered with `Parts` and `Views`."""
 
     request: Request
-    maps_in_scene: list[str]
+    in_scene: InScene
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class GradeStudy:
     """Answered with `Graded`."""
 
     request: Request
-    maps_in_scene: list[str]
+    in_scene: InScene
     out: Path | None
     dicom: bool
 
@@ -148,8 +156,9 @@ class Views:
     """What the scene needs to show an aligned study."""
 
     label: str  # the neutral code
-    maps: dict[str, Frames]  # with an aligned copy of each series that had to be moved
+    maps: dict[str, FramesFile]  # with an aligned copy of each series that had to be moved
     map_names: list[str]  # of those, and of those that were not sent again
+    gain: float | None  # white matter on the T1c over the T1, as the enhancement map takes it
     windows: dict[str, tuple[float, float]]
     frame: Grid  # around the brain
     stated_age_years: float | None

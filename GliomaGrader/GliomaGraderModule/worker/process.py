@@ -15,6 +15,7 @@ from typing import Any
 from GliomaGraderLib.core.vocabulary import Progress
 from GliomaGraderModule import ROOT
 from GliomaGraderModule.worker import mailbox
+from GliomaGraderModule.worker.frames import FramesFile
 from GliomaGraderModule.worker.messages import Message
 
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -23,6 +24,7 @@ _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 class Worker:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="GliomaGrader-"))
+        self.files: dict[tuple[str, str], FramesFile] = {}  # by a node's id and checksum
         search_path = [str(Path(__file__).parents[2]), str(ROOT), os.environ.get("PYTHONPATH", "")]
         environment = {
             "PYTHONPATH": os.pathsep.join(filter(None, search_path)),

@@ -1,24 +1,28 @@
 """Reading a study's files for the scene, with the choices that the command line would make."""
 
-import uuid
 from pathlib import Path
 from typing import Any
+
+import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.sources import Volume
+from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
 from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Candidate
 from GliomaGraderLib.preprocessing.folder_series import FolderSeries, read_folder
 from GliomaGraderLib.preprocessing.loading import named_volumes
-from GliomaGraderModule.worker import mailbox
-from GliomaGraderModule.worker.frames import Frames, FramesFile
+from GliomaGraderModule.worker.frames import Frames, FramesFile, finished
 from GliomaGraderModule.worker.messages import StudyContent
 
 
-def read_study(request: Request, folder: Path) -> StudyContent:
-    """Each series goes into a file in `folder`, so that Slicer can take them in one at a time."""
+def read_study(request: Request, folder: Path) -> tuple[StudyContent, dict[FramesFile, sitk.Image]]:
+    """Each series goes into a file in `folder`, so that Slicer can take them in one at a time.
+
+    Also returns the checked image of each file that has one, which aligning need not make again.
+    """
     images, options = request.images, request.options
     named = named_volumes(images)
     found = FolderSeries()
@@ -43,15 +47,16 @@ def read_study(request: Request, folder: Path) -> StudyContent:
             warnings += drawing.warnings
         except InputError as error:
             warnings.append(str(error))
-    return StudyContent(
-        {kind: [_saved(each, folder) for each in rivals] for kind, rivals in series.items()},
-        drawing,
-        warnings,
-        found.notes,
-    )
+    saved = {kind: [_saved(each, folder) for each in rivals] for kind, rivals in series.items()}
+    checked = {
+        saved[kind][0].source: found.series[kind].image
+        for kind in ANATOMICAL_SERIES
+        # An image that had to be mended is checked again, so that the result says so.
+        if kind in found.series and not found.warnings
+    }
+    return StudyContent(saved, drawing, warnings, found.notes), checked
 
 
 def _saved(candidate: Candidate[Volume], folder: Path) -> Candidate[FramesFile]:
-    path = folder / f"{uuid.uuid4()}.frames"
-    mailbox.save(path, Frames.of(candidate.source))
-    return Candidate(FramesFile(path), candidate.name, candidate.kind, candidate.evidence)
+    file = finished(FramesFile.writing(Frames.of(candidate.source), folder))
+    return Candidate(file, candidate.name, candidate.kind, candidate.evidence)

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, assert_never
 
+import SimpleITK as sitk
+
 import GliomaGraderLib
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.notes import LOG
@@ -49,15 +51,18 @@ class Service:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         LOG.addHandler(_Forwarder(self._progress))
+        self._checked: dict[FramesFile, sitk.Image] = {}
         self._kept: tuple[Images, Examiner] | None = None
 
     def answer(self, message: Message) -> Any:
         match message:
             case ReadStudy(request):
                 self._progress(0.1, "Reading the images")
-                return read_study(request, self.folder)
-            case AlignStudy(request, maps_in_scene):
-                return views_of(self._examiner(request), None, without=maps_in_scene)
+                self._kept = None
+                content, self._checked = read_study(request, self.folder)
+                return content
+            case AlignStudy(request, in_scene):
+                return views_of(self._examiner(request), None, in_scene, self.folder)
             case SegmentStudy():
                 return self._segment(message)
             case GradeStudy():
@@ -110,7 +115,7 @@ class Service:
                 message.out, result, examination, self._progress, dicom=message.dicom
             )
         case = examination.case
-        views = views_of(examiner, case, without=message.maps_in_scene)
+        views = views_of(examiner, case, message.in_scene, self.folder)
         if case is None:
             return Graded(result, views, None)
         found = case.segmentation
@@ -123,7 +128,7 @@ class Service:
         if (case := examination.case) is None:
             raise InputError(examination.why_no_case)
         return _all_parts(case.segmentation), views_of(
-            examiner, case, without=message.maps_in_scene
+            examiner, case, message.in_scene, self.folder
         )
 
     def _features(self, request: Request, name: str) -> dict[str, list[float]]:
@@ -137,7 +142,10 @@ class Service:
         images = request.images
         if not (_cannot_change(images) and self._kept and self._kept[0] == images):
             self._kept = None  # the last study's memory is free before the next is read
-            opened = Images(**{name: _opened(value) for name, value in vars(images).items()})
+            opened = Images(
+                **{name: _opened(value, self._checked) for name, value in vars(images).items()}
+            )
+            self._checked = {}
             needs_mask = request.options.uses_folder_mask
             aligned = read_and_align(opened, self._progress, needs_mask=needs_mask)
             self._kept = (images, Examiner(aligned, self._progress))
@@ -162,11 +170,11 @@ def _review_queue(out: Path, cohort: Cohort | None) -> Any:
 
 
 def _examined(examiner: Examiner, request: Request) -> Examination:
-    return examiner.examine(replace(request.options, mask=_opened(request.options.mask)))
+    return examiner.examine(replace(request.options, mask=_opened(request.options.mask, {})))
 
 
 def _cannot_change(images: Images) -> bool:
-    """A user's file can change unseen, while a `FramesFile` is named after its content."""
+    """A user's file can change unseen, while a `FramesFile` never does."""
     dwi = images.dwi if isinstance(images.dwi, list) else [images.dwi]
     others = [
         images.folder,
@@ -184,12 +192,12 @@ def _all_parts(found: Segmentation) -> Parts:
     return Parts(found.grid, found.parts, found.tags())
 
 
-def _opened(value: Any) -> Any:
+def _opened(value: Any, checked: dict[FramesFile, sitk.Image]) -> Any:
     if isinstance(value, list):
-        return [_opened(each) for each in value]
+        return [_opened(each, checked) for each in value]
     if not isinstance(value, FramesFile):
         return value
-    volume = mailbox.load(value.path).volume()
+    volume = value.frames().volume([checked[value]] if value in checked else None)
     files = volume.acquisition.files
     if (
         files
