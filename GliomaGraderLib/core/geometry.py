@@ -197,6 +197,8 @@ def oriented_as(image: sitk.Image, grid: Grid) -> sitk.Image:
 
 def resample(image: sitk.Image, grid: Grid, *, nearest: bool = False, outside: float = 0) -> Array:
     """The image's values on the grid: interpolated as float32, or `nearest` in their own type."""
+    if (box := _as_box_of(grid, Grid.of(image))) is not None:
+        return np.array(voxels(image)[box], None if nearest else np.float32)
     resampled = sitk.Resample(
         image,
         grid.size,
@@ -209,6 +211,14 @@ def resample(image: sitk.Image, grid: Grid, *, nearest: bool = False, outside: f
         image.GetPixelID() if nearest else sitk.sitkFloat32,
     )
     return sitk.GetArrayFromImage(resampled)
+
+
+def _as_box_of(part: Grid, whole: Grid) -> Box | None:
+    """If it is one, its values need only be copied."""
+    start = whole.indices_kji(part.origin_mm).round().astype(int)
+    box = tuple(slice(int(a), int(a) + n) for a, n in zip(start, part.shape, strict=True))
+    is_inside = (start >= 0).all() and (start + part.shape <= whole.shape).all()
+    return box if is_inside and part.matches(whole.cropped(box)) else None
 
 
 def coarsened(image: sitk.Image, spacing_mm: float) -> sitk.Image:

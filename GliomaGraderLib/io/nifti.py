@@ -7,9 +7,10 @@ without a word, and cannot open a file whose only transform is sheared.
 import gzip
 import math
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 
@@ -97,10 +98,7 @@ def nifti_frames(path: Path, header: NiftiHeader) -> Array:
     count = math.prod(header.size)
     dtype = np.dtype(TYPES[header.datatype])
     expected = header.data_offset + count * dtype.itemsize
-    with _opened(path) as stream:
-        content = stream.read(expected + 1)  # the attempt to read past the end checks the CRC
-    if len(content) < expected:
-        raise EOFError
+    content = _first_bytes(path, expected)
     stored = np.frombuffer(
         content, header.byte_order + TYPES[header.datatype], count, header.data_offset
     )
@@ -111,11 +109,25 @@ def nifti_frames(path: Path, header: NiftiHeader) -> Array:
     return values.reshape(-1, *header.size[2::-1])
 
 
-def _opened(path: Path) -> IO[bytes] | gzip.GzipFile:
+def _first_bytes(path: Path, count: int) -> Array:
+    from isal import igzip, isal_zlib  # three times as fast as gzip, but not bundled with Slicer
+
+    content = np.empty(count, np.uint8)
+    try:
+        with _opened(path, igzip.open) as stream:
+            if stream.readinto(content) < count:
+                raise EOFError
+            stream.read(1)  # the attempt to read past the end checks the CRC
+    except isal_zlib.error as error:
+        raise EOFError from error
+    return content
+
+
+def _opened(path: Path, unpacker: Callable[[Path], Any] = gzip.open) -> Any:
     """By its content: browsers unpack a download and keep its name."""
     with path.open("rb") as stream:
         is_packed = stream.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if is_packed else path.open("rb")
+    return unpacker(path) if is_packed else path.open("rb")
 
 
 def _qform(quaternion: tuple[float, ...], pixdim: tuple[float, ...]) -> Array:

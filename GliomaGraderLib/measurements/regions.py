@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, resample
 from GliomaGraderLib.core.measurements import Measurements
 from GliomaGraderLib.measurements import location, size
 from GliomaGraderLib.measurements.adc import adc_statistics
@@ -120,6 +120,14 @@ def _cyst(sampler: Sampler) -> Mask:
 
 def _enclosed(rim: Mask, grid: Grid) -> Mask:
     """Necrosis: what the enhancing rim, with small gaps closed, surrounds in any plane."""
+    enclosed = np.zeros_like(rim)
+    if rim.any():
+        box = bounding_box(rim)
+        enclosed[box] = _closed_and_filled(rim[box], grid)
+    return enclosed
+
+
+def _closed_and_filled(rim: Mask, grid: Grid) -> Mask:
     reach = np.round(_RIM_GAP_MM / np.array(grid.spacing_mm[::-1])).astype(int)
     window = 2 * reach + 1
     padding = [(n + 1, n + 1) for n in reach]

@@ -33,6 +33,7 @@ def axial_diameters(mask: Mask, grid: Grid) -> Diameters:
 
 def callipers(mask: Mask, grid: Grid) -> Callipers:
     """The longest diameter of any one patch in any axial slice, and its longest perpendicular."""
+    mask, grid = _tight(mask, grid)
     axis = grid.axial_axis
     pixel_mm = np.delete(grid.spacing_mm[::-1], axis)
     in_plane = np.zeros((3, 3, 3), bool)
@@ -91,8 +92,8 @@ def key_point_mm(enhancing: Mask, whole: Mask, grid: Grid) -> Array:
 
 
 def extents(mask: Mask, grid: Grid) -> Size:
-    box = bounding_box(mask)
-    tight = Grid.of(upright(grid.cropped(box).image(mask[box])))
+    mask, grid = _tight(mask, grid)
+    tight = Grid.of(upright(grid.image(mask)))
     lengths_mm = np.multiply(tight.size, tight.spacing_mm).round(1).tolist()
     transverse_mm, anteroposterior_mm, craniocaudal_mm = lengths_mm
     return {
@@ -103,5 +104,12 @@ def extents(mask: Mask, grid: Grid) -> Size:
 
 
 def lesion_count(mask: Mask, grid: Grid) -> int:
-    sizes_ml = labelled_parts(mask)[1] * grid.voxel_ml
-    return max(int(np.count_nonzero(sizes_ml >= SMALLEST_LESION_ML)), int(mask.any()))
+    if not mask.any():
+        return 0
+    sizes_ml = labelled_parts(_tight(mask, grid)[0])[1] * grid.voxel_ml
+    return max(int(np.count_nonzero(sizes_ml >= SMALLEST_LESION_ML)), 1)
+
+
+def _tight(mask: Mask, grid: Grid) -> tuple[Mask, Grid]:
+    box = bounding_box(mask)
+    return mask[box], grid.cropped(box)

@@ -18,7 +18,7 @@ def open_graph(content: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0").split(",")[0])
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_cpu_mem_arena = False  # an arena would keep its peak for the process's life
+    options.enable_mem_pattern = False  # each image has another size
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
 
@@ -29,5 +29,10 @@ def network(name: str) -> Any:
 
 
 def run_network(name: str, channels: Array) -> Array:
-    logits: Array = network(name).run(None, {"image": channels[None]})[0][0]
+    import onnxruntime
+
+    # Or else the arena would keep its peak for the process's life.
+    options = onnxruntime.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    logits: Array = network(name).run(None, {"image": channels[None]}, options)[0][0].copy()
     return logits

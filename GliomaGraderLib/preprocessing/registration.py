@@ -14,6 +14,7 @@ from GliomaGraderLib.core.geometry import Array, Grid, coarsened, voxels
 from GliomaGraderLib.networks.brain import Brain
 
 MIN_OVERLAP = 0.1  # of the brain; less is too little to align by or to measure in
+_STILL = np.eye(4)
 _BINS = 24
 _POINTS = 12_000
 _COARSE_POINTS = 3_000
@@ -21,6 +22,7 @@ _SPACING_MM = 2.0
 _LEVER_MM = 55.0  # turns rotations into the displacement of a typical point of the brain
 _FINE_STEPS_MM = (1.5, 0.75, 0.35, 0.15)
 _SLIDES_MM = (-12.0, 12.0)
+_CONFIRMATIONS = 2  # searches from afar that end at the header's position, after which it stands
 _PROBE_MM = 2.0  # if no move of this size helps, the header's position needs no search
 # A smaller move or gain in information is within the search's own error: the header is kept.
 _WORTHWHILE_MM = 1.0
@@ -60,11 +62,27 @@ class _Smoothed:
         tissue = sample[sample >= sample.mean()]
         low, high = np.percentile(sample, 1), np.percentile(tissue, 99)
         self.bins = np.clip((values - low) / (high - low or 1), 0, 1) * np.float32(_BINS - 1.001)
+        to_indices = np.linalg.inv(self.grid.steps_mm)[::-1]
+        self._to_indices = np.c_[to_indices, -to_indices @ self.grid.origin_mm]
+        self._last = np.array(self.bins.shape, np.float32)[:, None] - 1
+        self._strides = np.array(self.bins.strides) // self.bins.itemsize
+        self._corners = (self._strides @ np.indices((2, 2, 2)).reshape(3, -1))[:, None]
 
-    def at(self, points_mm: Array) -> Array:
-        """NaN outside the image."""
-        indices = self.grid.indices_kji(points_mm).T
-        return np.asarray(ndimage.map_coordinates(self.bins, indices, order=1, cval=np.nan))
+    def at(self, points_mm: Array, motion: Array = _STILL) -> Array:
+        """Interpolated linearly, and NaN outside the image. The points are moved first.
+
+        Written out, because a search spends most of its time here, and scipy takes twice as long.
+        """
+        matrix = (self._to_indices @ motion).astype(np.float32)
+        position = matrix[:, :3] @ points_mm.T + matrix[:, 3:]
+        inside = ((position >= 0) & (position <= self._last)).all(axis=0)
+        lower = np.minimum(np.floor(position), self._last - 1)
+        position -= lower
+        corners = self.bins.take(self._strides @ lower.astype(np.intp) + self._corners, mode="clip")
+        for share in position:
+            low, high = np.split(corners, 2)
+            corners = low + share * (high - low)
+        return np.where(inside, corners[0], np.float32(np.nan))
 
     def gradients(self, points_mm: Array) -> Array:
         steps_mm = np.eye(3) * _SPACING_MM
@@ -82,7 +100,7 @@ class _Match:
     def __init__(self, fixed: Array, moving: _Smoothed, points_mm: Array, pivot_mm: Array) -> None:
         self.rows = np.nan_to_num(fixed).round().astype(np.intp) * _BINS
         self.moving = moving
-        self.points_mm = points_mm
+        self.points_mm = np.asfortranarray(points_mm, np.float32)
         self.pivot_mm = pivot_mm
 
     def matrix(self, pose: Array) -> Array:
@@ -93,8 +111,7 @@ class _Match:
         return matrix
 
     def values(self, pose: Array) -> Array:
-        matrix = self.matrix(pose)
-        return self.moving.at(self.points_mm @ matrix[:3, :3].T + matrix[:3, 3])
+        return self.moving.at(self.points_mm, self.matrix(pose))
 
     def overlap(self, pose: Array) -> float:
         return float(np.isfinite(self.values(pose)).mean())
@@ -168,7 +185,7 @@ class Registration:
         agreement = self._agreement(match, still)
         converged = agreement > _AGREES_AT_REST
         if agreement < _AGREES or max(match.around(still, _PROBE_MM)) > at_rest:
-            found = self._search(image, match, nearby=agreement >= _AGREES)
+            found = self._search(image, match, agreement)
             far = np.linalg.norm(found) > _WORTHWHILE_MM
             if far and match.information(found) > _WORTHWHILE_GAIN * at_rest:
                 there = self._agreement(match, found)
@@ -189,8 +206,8 @@ class Registration:
             confirmed=converged and self.has_anatomy,
         )
 
-    def _search(self, image: sitk.Image, fine: _Match, *, nearby: bool) -> Array:
-        if nearby:
+    def _search(self, image: sitk.Image, fine: _Match, agreement_at_rest: float) -> Array:
+        if agreement_at_rest >= _AGREES:
             return fine.climb(np.zeros(6), _FINE_STEPS_MM)
         fixed = self._coarse_reference
         moving = _Smoothed(image, 4.0)
@@ -205,6 +222,9 @@ class Registration:
             found.append(fine.climb(coarse.climb(start, steps_mm), _FINE_STEPS_MM))
             if self._agreement(fine, found[-1]) > _SURELY_AGREES:
                 return found[-1]
+            came_back = [pose for pose in found if np.linalg.norm(pose) < _WORTHWHILE_MM]
+            if len(came_back) == _CONFIRMATIONS and agreement_at_rest > _AGREES_AT_REST:
+                break
         return max(found, key=fine.information)
 
     @cached_property

@@ -58,7 +58,8 @@ def _checked(image: sitk.Image, name: str, kind: str, warnings: list[str]) -> si
     if not _NARROWEST_VIEW_MM < extent_mm.max() < _WIDEST_VIEW_MM:
         raise InputError(f"{name} is {extent_mm.max():.3g} mm across: its voxel size is wrong.")
     check_voxel_size(grid, name)
-    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+    if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
+        finite = np.isfinite(values)
         count = finite.size - np.count_nonzero(finite)
         # Resampling tools write NaN for the background; a map has it where the fit failed.
         if kind != "adc" and (
@@ -68,9 +69,9 @@ def _checked(image: sitk.Image, name: str, kind: str, warnings: list[str]) -> si
         warnings.append(f"{count:,} NaN voxels of the {SERIES_TITLES[kind]} were left out.")
         values = np.where(finite, values, 0)
         image = grid.image(values)
-    if not values.any():
+    if not (values[len(values) // 2].any() or values.any()):
         raise InputError(f"{name} is blank: every voxel is 0.")
-    return sitk.Cast(image, sitk.sitkFloat32)
+    return image if values.dtype == np.float32 else sitk.Cast(image, sitk.sitkFloat32)
 
 
 def _frame_times_s(volume: Volume, given_s: Sequence[float] | None) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """What there is to show of a study: the same for the key slices, the viewer and Slicer's views."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +29,7 @@ from GliomaGraderLib.reporting.windows import MAP_WINDOWS, Window, window_of
 
 _SERIES = ("t1c", "t1", "flair", "t2")
 _MARGIN_MM = 9  # around the brain: the skull is shown, and the face is not
+_FINE_MM = 1.2  # the margin is worked out for every second voxel of this size or less
 _CALLIPER_COLOUR = (1.0, 1.0, 1.0)
 _DOUBT_COLOUR = (1.0, 0.6, 0.0)
 _DISPUTE_RING_MM = 20
@@ -172,20 +174,30 @@ class Display:
         return np.reshape(self.frame.direction, (3, 3))
 
     def shown_on(self, grid: Grid) -> Mask:
-        return resample(self._shown_image, grid, nearest=True) > 0
+        """Interpolated coarsely and repeated, which is far cheaper, and as good for a margin."""
+        steps = [
+            1 + (mm <= _FINE_MM and n > 1) for n, mm in zip(grid.size, grid.spacing_mm, strict=True)
+        ]
+        coarse = Grid(
+            tuple(math.ceil(n / step) for n, step in zip(grid.size, steps, strict=True)),
+            tuple(np.multiply(grid.spacing_mm, steps).tolist()),
+            tuple(grid.points_mm(np.subtract(steps[::-1], 1) / 2).tolist()),
+            grid.direction,
+        )
+        shown = resample(self._beyond_margin_mm, coarse, outside=1) < 0
+        for axis in (2, 1, 0):
+            shown = shown.repeat(steps[2 - axis], axis)
+        return shown[tuple(map(slice, grid.shape))]
 
     @cached_property
-    def _shown_image(self) -> sitk.Image:
-        """The brain and the regions, with a margin. A whole head could be recognised."""
+    def _beyond_margin_mm(self) -> sitk.Image:
+        """Negative near the brain and the regions. A whole head could be recognised."""
         brain = self.aligned.brain
-        reach = round(_MARGIN_MM / brain.grid.spacing_mm[0])
-        grid = brain.grid.cropped(tuple(slice(-reach, n + reach) for n in brain.grid.shape))
-        inside = np.pad(brain.mask, reach)
+        inside = brain.mask.copy()
         for outline in self.outlines.values():
-            inside |= resample(outline.image, grid, nearest=True) > 0
-        near = ndimage.distance_transform_edt(~inside, grid.spacing_mm) - _MARGIN_MM
-        fine = Grid.around(grid.corners_mm(), grid.spacing_mm[0] / 2)
-        return fine.image(resample(grid.image(near), fine, outside=1) < 0)
+            inside |= resample(outline.image, brain.grid, nearest=True) > 0
+        from_brain_mm = ndimage.distance_transform_edt(~inside, brain.grid.spacing_mm)
+        return brain.grid.image((from_brain_mm - _MARGIN_MM).astype(np.float32))
 
     def _ring_mm(self, centre_mm: list[float], diameter_mm: float) -> Array:
         angles = np.linspace(0, 2 * np.pi, 25)

@@ -30,8 +30,9 @@ from GliomaGraderLib.io.sheets import csv_text
 from GliomaGraderLib.io.volumes import write_volume
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
+from GliomaGraderLib.reporting.display import Display
 from GliomaGraderLib.reporting.maps import maps
-from GliomaGraderLib.reporting.pictures import thumbnail
+from GliomaGraderLib.reporting.pictures import key_pictures, thumbnail
 from GliomaGraderLib.reporting.report import report
 
 
@@ -61,6 +62,8 @@ def write_outputs(
     _check_spares(inputs, folder, earlier)
     exported, export_warnings = _dicom_files(result, aligned, case) if dicom else ({}, [])
     result = replace(result, warnings=[*result.warnings, *export_warnings, *warnings])
+    display = Display(aligned, case, result, drawing)
+    pictures = key_pictures(display)
     with ownership.replacing_ours(folder, outdates=OUTPUTS, moving=earlier) as scratch:
         if segmentation:
             write_volume(_segmentation_file(aligned, case), scratch / segmentation)
@@ -70,8 +73,8 @@ def write_outputs(
             (scratch / TISSUES).write_text(csv_text(result.tissues), encoding="utf-8", newline="")
         for name, content in exported.items():
             (scratch / name).write_bytes(content)
-        (scratch / THUMBNAIL).write_bytes(thumbnail(aligned, case))
-        (scratch / REPORT).write_text(report(result, aligned, case, drawing), encoding="utf-8")
+        (scratch / THUMBNAIL).write_bytes(thumbnail(pictures))
+        (scratch / REPORT).write_text(report(result, display, pictures), encoding="utf-8")
         (scratch / RESULT).write_text(result.to_json(), encoding="utf-8")
     ownership.record(folder, {REFERENCE_IMAGE: aligned.hashes[aligned.study.reference]})
     return result

@@ -10,13 +10,11 @@ from scipy import ndimage
 
 from GliomaGraderLib.core.geometry import Array, Grid, resample
 from GliomaGraderLib.core.vocabulary import Colour
-from GliomaGraderLib.measurements.case import Case
-from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting.display import PLANES, Display, Mark, Outline
 
 _PICTURES = 5  # two on the first page, and three on the second
 _PIXELS = 560
-_THUMBNAIL_PIXELS = 240
+_THUMBNAIL_PIXELS = 280
 _MARKED = ("t1c", "flair", "adc")
 _OUTLINED_ON = {
     "t1c": ("core", "enhancing"),
@@ -37,15 +35,15 @@ class Picture:
 
 
 def key_pictures(display: Display) -> list[Picture]:
-    return [_picture(display, *view, _PIXELS) for view in _views(display)[:_PICTURES]]
+    return [_picture(display, *view) for view in _views(display)[:_PICTURES]]
 
 
-def thumbnail(aligned: AlignedStudy, case: Case | None) -> bytes:
-    display = Display(aligned, case)
+def thumbnail(pictures: Sequence[Picture]) -> bytes:
+    """The first two: the T1c through the enhancement, and the FLAIR."""
     strip = Image.new("RGB", (2 * _THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
-    for number, view in enumerate(_views(display)[:2]):
+    for number, picture in enumerate(pictures[:2]):
         strip.paste(
-            _picture(display, *view, _THUMBNAIL_PIXELS).image, (number * _THUMBNAIL_PIXELS, 0)
+            picture.image.reduce(_PIXELS // _THUMBNAIL_PIXELS), (number * _THUMBNAIL_PIXELS, 0)
         )
     return jpeg(strip)
 
@@ -79,9 +77,9 @@ def _views(display: Display) -> list[tuple[str, str, Array]]:
     return [view for view in views if view[0] in display.layers]
 
 
-def _picture(display: Display, name: str, plane: str, through_mm: Array, pixels: int) -> Picture:
+def _picture(display: Display, name: str, plane: str, through_mm: Array) -> Picture:
     layer = display.layers[name]
-    grid = _slice_grid(display, plane, through_mm, pixels)
+    grid = _slice_grid(display, plane, through_mm)
     values = sum(w * resample(display.images[n], grid)[0] for n, w in layer.weights.items())
     grey = np.interp(values, layer.window, (0, 255)).astype(np.uint8) * display.shown_on(grid)[0]
     rgb = np.repeat(grey[..., None], 3, axis=2)
@@ -94,10 +92,7 @@ def _picture(display: Display, name: str, plane: str, through_mm: Array, pixels:
     for region, outline in display.outlines.items():
         if region in regions or region in homeless - {"solid"}:
             inside = resample(outline.image, grid)[0] > 0.5
-            edge = (
-                ndimage.binary_dilation(inside, iterations=1 + (pixels > _THUMBNAIL_PIXELS))
-                & ~inside
-            )
+            edge = ndimage.binary_dilation(inside, iterations=2) & ~inside
             rgb[edge] = _rgb(outline.colour)
             outlines += [outline] * bool(edge.any())
     half_slice_mm = display.frame.spacing_mm[2] / 2
@@ -112,7 +107,7 @@ def _picture(display: Display, name: str, plane: str, through_mm: Array, pixels:
     return Picture(f"{layer.title}, {plane}", image, outlines, marks)
 
 
-def _slice_grid(display: Display, plane: str, through_mm: Array, pixels: int) -> Grid:
+def _slice_grid(display: Display, plane: str, through_mm: Array) -> Grid:
     """Square, around the brain, and 1 mm thick."""
     frame = display.frame
     rightward, downward = (
@@ -124,15 +119,15 @@ def _slice_grid(display: Display, plane: str, through_mm: Array, pixels: int) ->
     centre_mm += normal * ((through_mm - centre_mm) @ normal)
     origin_mm = centre_mm - (rightward + downward) * width_mm / 2
     axes = np.stack([rightward, downward, normal], axis=1)
-    pixel_mm = width_mm / pixels
+    pixel_mm = width_mm / _PIXELS
     return Grid(
-        (pixels, pixels, 1), (pixel_mm, pixel_mm, 1.0), tuple(origin_mm), tuple(axes.ravel())
+        (_PIXELS, _PIXELS, 1), (pixel_mm, pixel_mm, 1.0), tuple(origin_mm), tuple(axes.ravel())
     )
 
 
 def _annotate(image: Image.Image, grid: Grid, letters: str, marks: Sequence[Mark]) -> None:
     draw = ImageDraw.Draw(image)
-    size = max(image.width // 24, 14)
+    size = image.width // 24
     font = ImageFont.load_default(size)
 
     def write(x: float, y: float, text: str, colour: Colour) -> None:

@@ -1,17 +1,15 @@
 """One patient's report."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.result import Grade, Result
-from GliomaGraderLib.measurements.case import Case
-from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting import comparison, curves, tables, wording
 from GliomaGraderLib.reporting.charts import line_chart
 from GliomaGraderLib.reporting.display import Display
 from GliomaGraderLib.reporting.pages import render
-from GliomaGraderLib.reporting.pictures import jpeg, key_pictures
+from GliomaGraderLib.reporting.pictures import Picture, jpeg
 from GliomaGraderLib.reporting.viewer import viewer_data
 
 
@@ -23,10 +21,7 @@ class _Bar:
     plausible: bool
 
 
-def report(
-    result: Result, aligned: AlignedStudy, case: Case | None, drawing: Drawing | None = None
-) -> str:
-    display = Display(aligned, case, result, drawing)
+def report(result: Result, display: Display, pictures: Sequence[Picture]) -> str:
     return render(
         "reporting/templates/report.html",
         title=result.id,
@@ -38,9 +33,7 @@ def report(
         summary=result.findings and result.findings["summary"],
         display=display,
         viewer=viewer_data(display),
-        pictures=[
-            (each, base64.b64encode(jpeg(each.image)).decode()) for each in key_pictures(display)
-        ],
+        pictures=[(each, base64.b64encode(jpeg(each.image)).decode()) for each in pictures],
         findings=tables.finding_rows(result),
         lesions=tables.lesion_rows(result),
         measurements=tables.measurement_rows(result),

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from GliomaGraderLib.core.geometry import Grid, Mask, resample
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, resample
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES, Progress, silent
 from GliomaGraderLib.networks import inputs
 from GliomaGraderLib.networks.anatomy import Anatomy, find_anatomy
@@ -95,6 +95,12 @@ class Evidence:
             return np.zeros(self.grid.shape, bool)
         return self.network_lesions & (self.tumour.logits[ENHANCING] > 0)
 
+    @cached_property
+    def _network_parts(self) -> Array:
+        """All that the network marks, however unsure, numbered from 1."""
+        assert self.tumour is not None
+        return np.asarray(ndimage.label(self.tumour.logits[WHOLE] > 0)[0])
+
     def ventricle_level(self, name: str) -> float | None:
         """The signal of their fluid on that series, clear of their walls and plexus."""
         anatomy = self.anatomy
@@ -107,8 +113,10 @@ class Evidence:
     def sighting(self, roi: Mask) -> Sighting | None:
         """The network's, if it sees the ROI as tumour, or else the images'; None if neither can."""
         if self.tumour is not None:
-            parts, _ = ndimage.label(self.tumour.logits[WHOLE] > 0)
-            seen = Sighting(roi, np.isin(parts, np.unique(parts[roi & (parts > 0)])), True)
+            parts = self._network_parts
+            touched = np.bincount(parts[roi], minlength=parts.max() + 1) > 0
+            touched[0] = False
+            seen = Sighting(roi, touched[parts], True)
             if seen.share_on_lesion >= LEAST_SHARE_ON_LESION:
                 return seen
         name = next((name for name in _LESION_SERIES if name in self.review.usable), None)
@@ -128,7 +136,11 @@ class Evidence:
 
     def taken_in(self, mask: Mask, grid: Grid) -> Mask:
         """A mask from another grid, on the working grid."""
-        return resample(grid.image(mask), self.grid, nearest=True) > 0
+        taken = np.zeros(self.grid.shape, bool)
+        box = self.grid.box_around(grid.corners_mm())
+        if taken[box].size:
+            taken[box] = resample(grid.image(mask), self.grid.cropped(box), nearest=True)
+        return taken
 
     def given_out(self, mask: Mask, grid: Grid) -> Mask:
         """A mask of the working grid, on another, without its steps."""
