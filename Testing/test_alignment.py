@@ -6,7 +6,7 @@ from GliomaGraderLib import InputError, grade
 from GliomaGraderLib.core.geometry import Grid, resample
 from GliomaGraderLib.core.options import Images
 from GliomaGraderLib.preprocessing.alignment import read_and_align
-from Testing.helpers import centre_mm, moved, rigid, volumes
+from Testing.helpers import centre_mm, changed, moved, rigid, volumes
 
 EIGHT = 8 / np.sqrt(3)
 
@@ -76,3 +76,11 @@ def test_a_mask_moves_with_the_series_that_it_was_drawn_on(phantom):
     assert volumes(result) == volumes(grade(**phantom))
     assert result.regions["enhancing"]["adc"]["median"] == pytest.approx(950, rel=0.005)
     assert result.regions["enhancing"]["adc"]["p90"] < 1000
+
+
+def test_the_type_that_holds_an_image_changes_nothing(phantom):
+    def held_as(dtype):
+        names = ("t1", "t1c", "flair")
+        return phantom | {n: changed(phantom[n], lambda v: v.round().astype(dtype)) for n in names}
+
+    assert grade(**held_as("u2")) == grade(**held_as("f4"))

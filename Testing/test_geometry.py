@@ -4,7 +4,7 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from GliomaGraderLib.core.geometry import Grid, bounding_box, regridded, upright, voxels
+from GliomaGraderLib.core.geometry import Grid, bounding_box, coarsened, regridded, upright, voxels
 from GliomaGraderLib.measurements.size import axial_diameters, lesion_count
 from Testing.helpers import rigid
 
@@ -78,3 +78,14 @@ def test_a_diameter_does_not_span_two_lesions():
     mask = ellipsoid(GRID, (-30, 0, 0), 10) | ellipsoid(GRID, (30, 0, 0), 6)
     assert axial_diameters(mask, GRID)["longest_mm"] == pytest.approx(20, abs=1.2)
     assert lesion_count(mask, GRID) == 2
+
+
+@given(st.tuples(*[st.sampled_from([0.4, 0.7, 1.1, 5.0])] * 3), st.sampled_from(["u1", "i2", "f4"]))
+def test_block_means_are_those_of_itk_on_floats(spacing_mm, dtype):
+    values = np.random.default_rng(0).integers(0, 255, (11, 13, 17)).astype(dtype)
+    grid = Grid((17, 13, 11), spacing_mm, (3.0, -2.0, 8.0)).moved(rigid((10, 20, 30), (0, 0, 0)))
+    found = coarsened(grid.image(values), 2.0)
+    factors = np.round(np.divide(found.GetSpacing(), spacing_mm)).astype(int).tolist()
+    expected = sitk.BinShrink(grid.image(values.astype("f4")), factors)
+    assert Grid.of(found).matches(Grid.of(expected))
+    assert voxels(found) == pytest.approx(voxels(expected), rel=1e-5)

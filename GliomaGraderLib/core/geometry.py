@@ -227,9 +227,27 @@ def coarsened(image: sitk.Image, spacing_mm: float) -> sitk.Image:
         max(1, min(int(spacing_mm / step + 0.05), length))
         for step, length in zip(image.GetSpacing(), image.GetSize(), strict=True)
     ]
-    return image if max(factors) == 1 else sitk.BinShrink(image, factors)
+    if max(factors) == 1:
+        return image
+    grid = Grid.of(image)
+    means = voxels(image)
+    # BinShrink would round the means of integers.
+    for axis, factor in enumerate(factors[::-1]):
+        along = np.moveaxis(means, axis, 0)
+        end = len(along) // factor * factor
+        total = along[:end:factor].astype(np.float32)
+        for offset in range(1, factor):
+            total += along[offset:end:factor]
+        means = np.moveaxis(total, 0, axis)
+    means /= np.float32(math.prod(factors))
+    origin_mm = grid.points_mm(np.subtract(factors[::-1], 1) / 2)
+    return Grid.of_steps(means.shape[::-1], grid.steps_mm * factors, origin_mm).image(means)
 
 
 def regridded(values: Array, source: Grid, target: Grid) -> Array:
     """Labels or a mask on another grid."""
+    if (box := _as_box_of(source, target)) is not None:
+        padded = np.zeros(target.shape, values.dtype)
+        padded[box] = values
+        return padded
     return resample(source.image(values), target, nearest=True).astype(values.dtype, copy=False)

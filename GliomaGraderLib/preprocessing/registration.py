@@ -57,7 +57,9 @@ class _Smoothed:
         small = coarsened(image, max(_SPACING_MM, sigma_mm))
         self.grid = Grid.of(small)
         sigmas = sigma_mm / np.array(self.grid.spacing_mm[::-1])
-        values = ndimage.gaussian_filter(voxels(small), sigmas, mode="nearest", truncate=2.5)
+        values = ndimage.gaussian_filter(
+            voxels(small), sigmas, output=np.float32, mode="nearest", truncate=2.5
+        )
         sample = values.ravel()[::7]
         tissue = sample[sample >= sample.mean()]
         low, high = np.percentile(sample, 1), np.percentile(tissue, 99)

@@ -37,7 +37,7 @@ class ReadRival:
         images = [upright(each.image) for each in (self.series, other.series)]
         if not Grid.of(images[0]).matches(Grid.of(images[1]), _CONVERTED_PLACE_MM):
             return False
-        own, theirs = map(voxels, images)
+        own, theirs = (voxels(image).astype(np.float32) for image in images)
         return bool(np.abs(own - theirs).max() <= _CONVERTED_VALUE * np.abs(own).max())
 
 

@@ -9,7 +9,7 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Grid, labelled_parts, voxels
 from GliomaGraderLib.core.options import Images
 from GliomaGraderLib.core.sources import Volume
-from GliomaGraderLib.core.vocabulary import SERIES_TITLES
+from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES, SERIES_TITLES
 from GliomaGraderLib.preprocessing.diffusion import fitted_adc_series
 from GliomaGraderLib.preprocessing.study import Series
 
@@ -71,7 +71,9 @@ def _checked(image: sitk.Image, name: str, kind: str, warnings: list[str]) -> si
         image = grid.image(values)
     if not (values[len(values) // 2].any() or values.any()):
         raise InputError(f"{name} is blank: every voxel is 0.")
-    return image if values.dtype == np.float32 else sitk.Cast(image, sitk.sitkFloat32)
+    # The scanner's integers take half the memory.
+    stays = values.dtype == np.float32 or (values.itemsize <= 2 and kind in ANATOMICAL_SERIES)
+    return image if stays else sitk.Cast(image, sitk.sitkFloat32)
 
 
 def _frame_times_s(volume: Volume, given_s: Sequence[float] | None) -> tuple[float, ...]:

@@ -20,7 +20,7 @@ def grid_around(brain: Brain) -> Grid:
 
 def looks_of(image: sitk.Image) -> dict[str, float]:
     """Each series' probability. Empty for an image without a brain."""
-    image = upright(sitk.Cast(image, sitk.sitkFloat32))
+    image = upright(image)
     brain = find_brain(image)
     if not brain.found:
         return {}

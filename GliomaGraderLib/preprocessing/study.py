@@ -54,11 +54,14 @@ class Study:
 
 
 def content_hash(grid: Grid, *arrays: Array) -> str:
+    """Whole numbers count as float32, so that the type that holds an image does not matter."""
     digest = hashlib.sha256((np.round(grid.corners_mm(), 2) + 0.0).tobytes())
     for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
+        digest.update(
+            np.ascontiguousarray(array, np.float32 if array.dtype.kind in "iu" else None).data
+        )
     return digest.hexdigest()
 
 
 def image_hash(image: sitk.Image) -> str:
-    return content_hash(Grid.of(image), voxels(image))
+    return content_hash(Grid.of(image), *voxels(image))

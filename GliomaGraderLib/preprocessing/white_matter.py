@@ -39,7 +39,7 @@ class WhiteMatterFinder:
         self.grid = aligned.brain.grid
         brain = aligned.brain.mask
         self.values = {
-            name: resample(image, self.grid, nearest=True)
+            name: resample(image, self.grid, nearest=True).astype(np.float32)
             for name, image in aligned.images.items()
             if name != "dynamic"
         }

@@ -51,9 +51,7 @@ def viewer_data(display: Display) -> dict[str, Any]:
         "outlines": [
             {
                 "colour": outline.colour,
-                "volume": _volume(
-                    display, sitk.Cast(outline.image, sitk.sitkFloat32), (0, 1), outline_bytes
-                ),
+                "volume": _volume(display, outline.image, (0, 1), outline_bytes),
             }
             for outline in display.outlines.values()
         ],

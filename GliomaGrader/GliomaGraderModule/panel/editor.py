@@ -39,6 +39,7 @@ class Editor:
         self._roles: dict[str, Role] = {}
         self._overwrites: bool | None = None
         self._in_use = False
+        self._wanted: tuple[Any, Any] = (None, None)
 
     def attach(self) -> None:
         """To the scene, also after that was closed or replaced."""
@@ -54,6 +55,7 @@ class Editor:
         self.widget.updateWidgetFromMRML()
 
     def release(self) -> None:
+        self._wanted = (None, None)
         self.set_in_use(False)
         self.widget.setSegmentationNode(None)
 
@@ -62,7 +64,7 @@ class Editor:
         if in_use == self._in_use:
             return
         self._in_use = in_use
-        self._fill_while_in_use()
+        self._follow()
         if in_use:
             self.widget.installKeyboardShortcuts()
         else:
@@ -71,9 +73,17 @@ class Editor:
             self.widget.removeViewObservations()
 
     def show(self, segmentation: Any, source: Any, roles: dict[str, Role]) -> None:
+        self._wanted = (segmentation, source)
         self._roles = roles
+        self._follow()
+
+    def _follow(self) -> None:
+        segmentation, source = self._wanted
         if self.widget.mrmlSegmentEditorNode() is None:
             return
+        if not self._in_use:
+            # Its effects read the whole source volume when they get it.
+            segmentation = segmentation if self.widget.segmentationNode() is segmentation else None
         if self.widget.segmentationNode() is not segmentation:
             self.widget.setSegmentationNode(segmentation)
             if self.widget.segmentationNode() is not None:

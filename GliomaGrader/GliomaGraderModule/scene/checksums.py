@@ -9,6 +9,8 @@ from GliomaGraderLib.core.options import IMAGE_KEYWORDS, Request
 from GliomaGraderLib.core.vocabulary import SERIES_TITLES
 from GliomaGraderModule.scene import segments, state, volume_nodes
 
+_of_volumes: dict[str, tuple[object, str]] = {}  # by node, with what it was taken from
+
 
 class Checksums:
     """A request's plain values, and a checksum of the content in place of each node."""
@@ -40,6 +42,7 @@ class Checksums:
 
 
 def checksums_of(request: Request) -> Generator[None, None, Checksums]:
+    """As far as the scene has announced its changes. Packing for a grade reads every voxel."""
     checksums = Checksums(request)
     for keyword, value in request.keywords().items():
         if nodes := state.nodes_in(value):
@@ -53,8 +56,17 @@ def node_checksum(nodes: list[Any], labels: str | None) -> Generator[None, None,
         if node.IsA("vtkMRMLSegmentationNode"):
             found += segments.checksum((yield from segments.drawing_of(node, labels)))
         else:
-            found += yield from volume_nodes.checksum(volume_nodes.frames_of(node))
+            found += yield from volume_checksum(node, trust_events=True)
     return found
+
+
+def volume_checksum(node: Any, *, trust_events: bool) -> Generator[None, None, str]:
+    frames = volume_nodes.frames_of(node)
+    stamp = (volume_nodes.modified_times(node), frames.grid, frames.b_values, frames.times_s)
+    known = _of_volumes.get(node.GetID())
+    if not (trust_events and known and known[0] == stamp):
+        known = _of_volumes[node.GetID()] = (stamp, (yield from volume_nodes.checksum(frames)))
+    return known[1]
 
 
 def _combined(values: dict[str, Any]) -> str:

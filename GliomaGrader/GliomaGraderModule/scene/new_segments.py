@@ -38,6 +38,8 @@ def new_segmentation(title: str, reference: Any) -> Any:
     node = own_nodes.add("vtkMRMLSegmentationNode", title)
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetOpacity2DFill(0)  # a tint would change the signal that is judged
+    for parameter in ("Conversion method", "SurfaceNets smoothing"):
+        node.GetSegmentation().SetConversionParameter(parameter, "1")  # the fast 3D surface
     if reference is not None:
         node.SetReferenceImageGeometryParameterFromVolumeNode(reference)
     return node

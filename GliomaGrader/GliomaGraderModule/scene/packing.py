@@ -9,7 +9,7 @@ import slicer
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.options import Request
 from GliomaGraderModule.scene import segments, state, volume_nodes
-from GliomaGraderModule.scene.checksums import Checksums
+from GliomaGraderModule.scene.checksums import Checksums, volume_checksum
 from GliomaGraderModule.worker.frames import FramesFile
 from GliomaGraderModule.worker.process import Worker
 
@@ -54,8 +54,9 @@ def filed(
     node: Any, worker: Worker, source: FramesFile | None = None
 ) -> Generator[None, None, tuple[FramesFile, str]]:
     """The node's file and checksum. `source` is the file that it has just been made from."""
-    frames = volume_nodes.frames_of(node)
-    checksum = yield from volume_nodes.checksum(frames)
+    checksum = yield from volume_checksum(node, trust_events=False)
     if (key := (node.GetID(), checksum)) not in worker.files:
-        worker.files[key] = source or (yield from FramesFile.writing(frames, worker.folder))
+        worker.files[key] = source or (
+            yield from FramesFile.writing(volume_nodes.frames_of(node), worker.folder)
+        )
     return worker.files[key], checksum

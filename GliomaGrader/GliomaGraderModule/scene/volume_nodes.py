@@ -29,9 +29,7 @@ _LABEL_KIND = "MultiVolume.FrameIdentifyingDICOMTagName"
 def frames_of(node: Any) -> Frames:
     """Views of the node's voxels, placed in the world. They last while the node is unchanged."""
     holder = _sequence_behind(node) or node
-    frame_nodes = [holder]
-    if holder.IsA("vtkMRMLSequenceNode"):
-        frame_nodes = [holder.GetNthDataNode(n) for n in range(holder.GetNumberOfDataNodes())]
+    frame_nodes = _frame_nodes(holder)
     name = f"'{node.GetName()}'"
     if not frame_nodes or not all(
         m.IsA("vtkMRMLVolumeNode") and m.GetImageData() for m in frame_nodes
@@ -54,6 +52,17 @@ def frames_of(node: Any) -> Frames:
         b_values = stated_b_values(path, Volume(name, []))
     grid = grid_from_ras(world, arrays[0].shape)
     return Frames(name, grid, arrays, b_values, times_s, acquisition_of(holder))
+
+
+def modified_times(node: Any) -> list[int]:
+    """VTK's own clock, which no two changes share."""
+    return [each.GetImageData().GetMTime() for each in _frame_nodes(_sequence_behind(node) or node)]
+
+
+def _frame_nodes(holder: Any) -> list[Any]:
+    if not holder.IsA("vtkMRMLSequenceNode"):
+        return [holder]
+    return [holder.GetNthDataNode(n) for n in range(holder.GetNumberOfDataNodes())]
 
 
 def file_with_dropped_frames(node: Any) -> Path | None:
