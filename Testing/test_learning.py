@@ -93,7 +93,7 @@ def test_volumes_learn_size_and_not_those_grades_from_one_cached_measurement(she
     by_class = [repeated["recall_large"], repeated["recall_small"]]
     assert np.mean(by_class) == pytest.approx(repeated["balanced_accuracy"], abs=1e-3)
     assert "recall_large_sd" in repeated
-    assert "Right of large" in (tmp_path / "b/report.html").read_text("utf-8")
+    assert "Sensitivity, large" in (tmp_path / "b/report.html").read_text("utf-8")
 
 
 def test_glszm_linear_finds_what_only_the_t2_shows(sheet, tmp_path):

@@ -126,7 +126,7 @@ def _page(
     roc: Mapping[str, Curve],
     calibration: Mapping[str, Curve],
 ) -> str:
-    recalls = {f"recall_{each}": f"Right of {class_title(each)}" for each in metrics["classes"]}
+    recalls = {f"recall_{each}": f"Sensitivity, {class_title(each)}" for each in metrics["classes"]}
     shown = _HEADLINE | {key: name for key, name in recalls.items() if key in metrics}
     compared = [
         [row["title"], *(figure(row, key) for key in shown)]
