@@ -4,7 +4,7 @@ project(GliomaGrader)
 
 set(EXTENSION_HOMEPAGE "https://github.com/GliomaGrader/SlicerGliomaGrader#readme")
 set(EXTENSION_CONTRIBUTORS "The GliomaGrader contributors")
-set(EXTENSION_DESCRIPTION "Outlines a brain tumour (adult diffuse glioma) on MRI, measures its size, diffusion and contrast uptake, and estimates its WHO grade with the uncertainty. For research use only.")
+set(EXTENSION_DESCRIPTION "Outlines a brain tumour (adult diffuse glioma) on MRI, measures its size, diffusion and contrast uptake, and estimates its WHO grade with the uncertainty. For research use only. The bundled weights are for non-commercial use, and must be shared alike (CC BY-NC-SA 4.0).")
 set(EXTENSION_ICONURL "https://raw.githubusercontent.com/GliomaGrader/SlicerGliomaGrader/main/Resources/Icons/GliomaGrader.png")
 set(EXTENSION_SCREENSHOTURLS "https://raw.githubusercontent.com/GliomaGrader/SlicerGliomaGrader/main/Resources/Screenshots/overview.png")
 set(EXTENSION_DEPENDS "NA")

@@ -47,7 +47,7 @@ class GliomaGrader(ScriptedLoadableModule):
         )
         parent.acknowledgementText = _(
             "The bundled models learned from UCSF-PDGM, BraTS, TCGA, IvyGAP and UTSW-Glioma, and "
-            "are for non-commercial research."
+            "are for non-commercial use, to be shared alike (CC BY-NC-SA 4.0)."
         )
         slicer.app.connect("startupCompleted()", _register_with_application)
 
