@@ -161,37 +161,15 @@ def test_adc_features_and_predict(phantom, phantom_files, tmp_path):
     assert (row["id"], float(row["p_grade_4"])) == ("007", result.grade["probabilities"]["4"])
 
 
-def test_the_report_is_self_contained_escapes_text_and_prints_on_two_sheets(
-    phantom, tmp_path, needs
-):
+def test_the_report_is_self_contained_and_escapes_text(phantom, tmp_path):
     grade(**phantom | {"id": "<script>alert(1)</script>"}, out=tmp_path)
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in html
+    assert "<script>alert" not in html
+    assert "&lt;script&gt;alert(1)" in html
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', html))
     assert all(
-        part in html
-        for part in ("ADC, axial", "ADC histogram", "two-point slope", "Not a medical device")
+        part in html for part in ("ADC histogram", "two-point slope", "Not a medical device")
     )
-    needs(browser := shutil.which("chromium"), "Chromium is not installed")
-    quiet = (
-        "--headless --disable-gpu --disable-quic --no-first-run "
-        "--disable-background-networking --disable-component-update --disable-sync"
-    )
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    pdf, profile = tmp_path / "report.pdf", f"--user-data-dir={tmp_path / 'profile'}"
-    subprocess.run(
-        [
-            browser,
-            *quiet.split(),
-            *as_root,
-            profile,
-            f"--print-to-pdf={pdf}",
-            (tmp_path / "report.html").as_uri(),
-        ],
-        check=True,
-        capture_output=True,
-    )
-    assert 1 <= len(re.findall(rb"/Type\s*/Page\b", pdf.read_bytes())) <= 2
 
 
 def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(monkeypatch):

@@ -79,11 +79,15 @@ def two_lesions():
     )
     study["t1c"] = changed(study["t1c"], lambda v: np.where(nodule, 1450, v).astype("f4"))
     study["flair"] = changed(study["flair"], lambda v: np.where(around, 540, v).astype("f4"))
+    study["dwi"] = [
+        changed(image, lambda v, b=b: np.where(around, 900 * np.exp(-b * 1400e-6), v).astype("f4"))
+        for image, b in zip(study["dwi"], study["b_values"], strict=True)
+    ]
     return grade(**study | {"interval": None})
 
 
 def test_each_lesion_has_its_row(two_lesions):
-    mass, nodule, *_ = two_lesions.findings["lesions"]
+    mass, nodule = two_lesions.findings["lesions"]
     assert (mass["side"], mass["measured_on"], mass["measurable"]) == ("left", "enhancing", True)
     assert mass["diameters"]["longest_mm"] == pytest.approx(2 * 17 * 1.15, abs=3.5)
     assert (nodule["side"], nodule["measurable"]) == ("right", False)

@@ -38,12 +38,12 @@ def test_solid_leaves_out_necrosis_and_oedema(phantom):
     )
 
 
-@pytest.mark.parametrize(("labels", "equals"), [((0, 1, 2, 1), "core"), ((0, 2, 2, 2), "whole")])
-def test_a_non_enhancing_tumour_has_a_solid_part(phantom, labels, equals):
+@pytest.mark.parametrize("labels", [(0, 1, 2, 1), (0, 2, 2, 2)])
+def test_a_non_enhancing_tumour_has_one_solid_part_however_it_is_labelled(phantom, labels):
     regions = grade(
         **phantom | {"mask": changed(phantom["mask"], np.array(labels, "u1").take)}
     ).regions
-    assert regions["solid"]["volume_ml"] == regions[equals]["volume_ml"] > 0
+    assert regions["solid"]["volume_ml"] == regions["whole"]["volume_ml"] > 0
     assert regions["enhancing"]["volume_ml"] == 0
     assert regions["enhancing"]["adc"]["mean"] is None
 
@@ -52,7 +52,7 @@ def test_a_slope_waits_for_an_interval(phantom):
     result = grade(**phantom | {"interval": None})
     assert result.regions["core"]["enhancement"]["slope_per_s"] is None
     assert result.regions["core"]["enhancement"]["relative"] > 0.5
-    assert any("waiting for" in warning for warning in result.warnings)
+    assert any("interval was not given" in note for note in result.notes)
 
 
 def test_fit_is_least_squares_of_the_log_signal():
@@ -121,7 +121,7 @@ def test_the_maps_hold_the_known_values(phantom, tmp_path):
 
 def test_different_sequences_are_noted(phantom):
     result = grade(**phantom | {"t1": sitk.BinShrink(phantom["t1"], (1, 1, 3))})
-    assert any("different sequences" in warning for warning in result.warnings)
+    assert any("different sequences" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("background", [0, 100])

@@ -5,6 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 from GliomaGraderLib import grade
+from GliomaGraderLib.cohort.comparison import dice
 from GliomaGraderLib.core.geometry import Grid, regridded, voxels
 from GliomaGraderLib.core.options import Options
 from GliomaGraderLib.grading.demo import AVERAGE_BRAIN, TISSUES, synthetic_study, without_mask
@@ -13,7 +14,6 @@ from Testing.helpers import moved, rigid, volumes
 from tools.networks.alterations import mirrored_healthy, poor_scans
 from tools.networks.evaluate import examiner_of, is_accepted, outline_scores
 from tools.networks.patients import NEVER_TRAINED, Part, patients
-from tools.networks.scores import dice
 
 
 @pytest.fixture(scope="module")

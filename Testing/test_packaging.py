@@ -54,7 +54,7 @@ def test_the_archive_grades_a_study_away_from_the_checkout(tmp_path):
         "GliomaGraderLib;"
         "widget = application.open_panel(); widget.logic.load_demo(); "
         "application.settle(widget.panel);"
-        "widget.panel.result.grade.click(); application.settle(widget.panel);"
+        "widget.panel.grade.click(); application.settle(widget.panel);"
         "print(GliomaGraderLib.__file__, widget.panel.result.headline.text); widget.cleanup()"
     )
     printed = subprocess.check_output(

@@ -143,3 +143,21 @@ def test_a_table_that_fits_no_variant_names_what_it_lacks(tmp_path):
     header = "id,age,whole_ml,adc_median_ratio,adc_p10_ratio"
     (row,) = predicted(tmp_path, header, "a,50,40,1167,860")
     assert (row["status"], "adc_median_ratio is no ratio" in row["reason"]) == ("failed", True)
+
+
+def test_a_row_is_graded_alike_alone_and_among_thousands(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        f"{n},{rng.choice(['', 9, 30, 70, 'old'])},{rng.uniform(20, 90)},{rng.choice(['', 0, 15])}"
+        for n in range(4100)
+    ]
+    header = "id,age,whole_ml,enhancing_ml"
+    (tmp_path / "all.csv").write_text("\n".join([header, *rows]))
+    together = predict(tmp_path / "all.csv")
+    assert [row["id"] for row in together] == list(map(str, range(4100)))
+    assert {row["status"] for row in together[-30:]} == {"graded", "not_graded", "failed"}
+    for text, row in zip(rows[-30:], together[-30:], strict=True):
+        (tmp_path / "one.csv").write_text(f"{header}\n{text}")
+        [alone] = predict(tmp_path / "one.csv")
+        assert bool(row.pop("reason")) == bool(alone.pop("reason"))
+        assert row == pytest.approx(alone, abs=1.1e-4)  # IDH has four decimals

@@ -182,6 +182,7 @@ def test_without_scripts_and_on_paper_the_first_page_has_what_matters(browser, w
         "RANO",
     ):
         expect(page.get_by_text(text).first).to_be_in_viewport(ratio=1)
+    assert 1 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) <= 2
     context.close()
 
 

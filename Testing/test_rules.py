@@ -8,6 +8,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from GliomaGraderLib import InputError, grade
+from GliomaGraderLib.cohort.comparison import dice
 from GliomaGraderLib.core.geometry import Grid, resample, voxels
 from GliomaGraderLib.core.options import Images, Options
 from GliomaGraderLib.grading.examination import Examiner
@@ -15,7 +16,6 @@ from GliomaGraderLib.grading.grader import Grader
 from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.preprocessing.alignment import read_and_align
 from Testing.helpers import centre_mm, changed, moved, rigid, volumes
-from tools.networks.scores import dice
 
 
 def read_study(folder):

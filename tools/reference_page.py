@@ -18,8 +18,8 @@ _WIDTH = 96
 _HEAD = """\
 # Python reference
 
-[The recipes](console.md) show these calls at work. `python -m tools.reference_page` writes this page
-from their docstrings.
+[The recipes](console.md) show these calls at work. `python -m tools.reference_page` writes this
+page from their docstrings.
 """
 
 Definition = ast.FunctionDef | ast.ClassDef

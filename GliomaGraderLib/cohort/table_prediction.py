@@ -1,6 +1,8 @@
 """Grades from a table of measurements, without images."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +19,14 @@ from GliomaGraderLib.features.volume_terms import measured_inputs
 from GliomaGraderLib.io.output_files import check_spares, write_outputs
 from GliomaGraderLib.io.sheet_columns import column_key
 from GliomaGraderLib.io.sheets import Row, csv_text, read_sheet
-from GliomaGraderLib.models.assessment import assess
+from GliomaGraderLib.models.assessment import assess_rows
 from GliomaGraderLib.models.card import ModelCard
 from GliomaGraderLib.models.model import Model
+from GliomaGraderLib.models.table import Table
 from GliomaGraderLib.reporting.rows import prediction_columns, prediction_row
 
 _ROUNDING_ALLOWANCE = 1.001  # the two volumes of a tumour that enhances throughout may be rounded
+_ROWS_AT_ONCE = 2000
 _ADC_RATIOS = ("adc_median_ratio", "adc_p10_ratio")
 _PLAUSIBLE_RATIO = (0.1, 6)  # free water has about 4 times the brain's ADC
 
@@ -61,35 +65,65 @@ def predict(
     if absent := ["id"] * ("id" not in present) + chosen.lacking(present):
         raise InputError(f"{table} has no {absent[0]} column, which the model needs.")
     tell(sheet.notes)
-    predictions = [predict_row(chosen, row).row for row in sheet]
+    predictions = [outcome.row for outcome in predict_rows(chosen, sheet)]
     if out is not None:
         first_columns = ["id", *prediction_columns(card.classes), "plausible", "conclusion"]
         write_outputs(Path(out).parent, {Path(out).name: csv_text(predictions, first_columns)})
     return predictions
 
 
-def predict_row(model: Model, row: Row) -> Outcome:
+def predict_rows(model: Model, rows: Iterable[Row]) -> Iterator[Outcome]:
     """A row with a cell that cannot be right fails, and stops no other."""
-    card = model.card
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, _ROWS_AT_ONCE)):
+        yield from _outcomes(model, chunk)
+
+
+def _outcomes(model: Model, rows: Sequence[Row]) -> list[Outcome]:
+    names = input_columns(model.card)
+    outcomes: dict[int, Outcome] = {}
+    # Rows that have the same inputs go through the model together.
+    alike: dict[tuple[str, ...], dict[int, dict[str, float]]] = defaultdict(dict)
+    for number, row in enumerate(rows):
+        try:
+            if not row.cells.get("id"):
+                raise InputError(f"There is no id in {row.where}.")
+            values = _row_values(row, names)
+            treated = row.flag("treated")
+        except InputError as error:
+            outcomes[number] = _ungraded(row, Status.FAILED, str(error))
+            continue
+        limits = model.card.limits
+        if reason := limits.exceeded(values.get("age"), values.get("whole_ml"), treated=treated):
+            outcomes[number] = _ungraded(row, Status.NOT_GRADED, reason)
+        else:
+            alike[tuple(values)][number] = values
+    for known, group in alike.items():
+        table = {name: np.array([values[name] for values in group.values()]) for name in known}
+        outcomes.update(zip(group, _graded(model, table, [rows[n] for n in group]), strict=True))
+    return [outcomes[number] for number in range(len(rows))]
+
+
+def _graded(model: Model, table: Table, rows: Sequence[Row]) -> Iterator[Outcome]:
+    if (variant := model.variant_for(table)) is None:
+        reason = f"{model.lacking(table)[0]} is missing."
+        yield from (_ungraded(row, Status.NOT_GRADED, reason) for row in rows)
+        return
+    for row, (grade, idh) in zip(rows, assess_rows(model, variant, table), strict=True):
+        cells = {"id": row.cells["id"], **prediction_row(grade, idh)}
+        yield Outcome(cells | {"status": Status.GRADED, "reason": None}, grade, idh)
+
+
+def _ungraded(row: Row, status: Status, reason: str) -> Outcome:
     name = row.cells.get("id", "")
-    try:
-        if not name:
-            raise InputError(f"There is no id in {row.where}.")
-        table = row_table(row, input_columns(card))
-        treated = row.flag("treated")
-    except InputError as error:
-        return Outcome({"id": name, "grade": None, "status": Status.FAILED, "reason": str(error)})
-    values = {column: float(cells[0]) for column, cells in table.items()}
-    reason = card.limits.exceeded(values.get("age"), values.get("whole_ml"), treated=treated)
-    if reason or (variant := model.variant_for(table)) is None:
-        reason = reason or f"{model.lacking(table)[0]} is missing."
-        return Outcome({"id": name, "grade": None, "status": Status.NOT_GRADED, "reason": reason})
-    grade, idh = assess(model, variant, table)
-    cells = {"id": name, **prediction_row(grade, idh), "status": Status.GRADED, "reason": None}
-    return Outcome(cells, grade, idh)
+    return Outcome({"id": name, "grade": None, "status": status, "reason": reason})
 
 
 def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
+    return {name: np.array([value]) for name, value in _row_values(row, names).items()}
+
+
+def _row_values(row: Row, names: Collection[str]) -> dict[str, float]:
     if row.problem:
         raise InputError(row.problem)
     values = {name: value for name in names if (value := row.number(column_key(name))) is not None}
@@ -104,7 +138,7 @@ def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
     for name in _ADC_RATIOS:
         if not _PLAUSIBLE_RATIO[0] < values.get(name, 1) < _PLAUSIBLE_RATIO[1]:
             raise InputError(f"In {row.where}, {name} is no ratio to the opposite hemisphere.")
-    return {name: np.array([value]) for name, value in values.items()}
+    return values
 
 
 def input_columns(card: ModelCard) -> list[str]:

@@ -35,11 +35,10 @@ def slice_features(adc: Array, mask: Mask) -> Features | None:
         return None
     levels = np.minimum(values, _HIGHEST_ADC) // _BIN_WIDTH + 1
     grey = texture.Texture(texture.Region(mask[None], texture.OFFSETS_IN_PLANE), levels)
-    pairs = [statistics.cooccurrence(c, grey.present, with_mcc=False) for c in grey.cooccurrences()]
-    if not pairs:
+    if not len(pairs := grey.cooccurrences()):
         return None
     first = statistics.first_order(values, grey.histogram, 1.0)
-    glcm = statistics.mean_of(pairs)
+    glcm = statistics.cooccurrence(pairs, grey.present, with_mcc=False)
     moments = {f"adc_{name.lower()}": first[name] for name in ("Mean", "Skewness", "Kurtosis")}
     return moments | {f"adc_glcm_{name}": glcm[standard] for name, standard in _GLCM.items()}
 

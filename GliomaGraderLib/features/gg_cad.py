@@ -68,15 +68,16 @@ def appearance(
         or np.linalg.norm(np.multiply(offset, spacing_kji)) <= neighbour_mm
     ]
     grey = texture.Texture(texture.Region(mask, near), levels)
-    counts = sum(grey.cooccurrences(), np.zeros((len(grey.present),) * 2))
+    counts = grey.cooccurrences().sum(axis=0)
     if not counts.any():
         counts = np.diag(grey.histogram[grey.present])
-    pairs = statistics.cooccurrence(counts, grey.present, with_mcc=False)
+    pairs = statistics.cooccurrence(counts[None], grey.present, with_mcc=False)
     features |= {f"glcm_{name}": pairs[standard] for name, standard in _GLCM.items()}
     features["glcm_Energy"] = np.sqrt(pairs["JointEnergy"])
     along_axes = texture.Texture(texture.Region(mask, [(0, 0, 1), (0, 1, 0), (1, 0, 0)]), levels)
-    runs = list(along_axes.runs()) or [texture.Sizes.of(levels, np.ones_like(levels))]
-    pooled = statistics.size_features(texture.Sizes.pooled(runs), "glrlm")
+    if not len((runs := along_axes.runs()).counts):
+        runs = texture.Sizes.of(levels, np.ones_like(levels))
+    pooled = statistics.size_features(runs.pooled(), "glrlm")
     return features | {f"glrlm_{n}": v for n, v in pooled.items() if not n.endswith(_NOT_IN_PAPER)}
 
 

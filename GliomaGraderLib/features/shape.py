@@ -7,6 +7,9 @@ from GliomaGraderLib.features.mesh import surface
 from GliomaGraderLib.features.statistics import Features
 
 _FEW_POINTS = 1500
+# A plane's diameter lies close to one of these, so its widths along them bound it.
+_ANGLES = np.linspace(0, np.pi, 12, endpoint=False)
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 def shape_features(mask: Mask, spacing_kji: Array) -> Features:
@@ -48,12 +51,13 @@ def _outermost_vertices(padded: Mask, axis: int) -> Array:
 def _longest_in_planes(vertices: Array, axis: int, spacing_kji: Array) -> float:
     points = vertices[np.argsort(vertices[:, axis])] * spacing_kji
     starts = np.flatnonzero(np.diff(points[:, axis], prepend=-1))
-    extents = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
-    diagonals = np.linalg.norm(extents, axis=1)
+    shadows = _DIRECTIONS @ np.delete(points, axis, 1).T
+    widths = np.maximum.reduceat(shadows, starts, 1) - np.minimum.reduceat(shadows, starts, 1)
+    at_most = widths.max(axis=0) / np.cos(_ANGLES[1] / 2)
     planes = np.split(points, starts[1:])
     longest = 0.0
-    for plane in np.argsort(-diagonals):
-        if diagonals[plane] <= longest:
+    for plane in np.argsort(-at_most):
+        if at_most[plane] <= longest:
             break
         longest = max(longest, _longest(planes[plane], longest))
     return longest

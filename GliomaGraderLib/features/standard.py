@@ -44,18 +44,16 @@ class RegionRadiomics:
             grey = texture.Texture(self.region, texture.levels_of_width(values, bin_width))
         else:
             grey = texture.Texture(self.region, texture.levels_of_count(values, bin_count))
-        pairs = [statistics.cooccurrence(counts, grey.present) for counts in grey.cooccurrences()]
-        if not pairs:
+        if not len(pairs := grey.cooccurrences()):
             raise InputError("The region has no two neighbouring voxels, so it has no texture.")
-        runs = (statistics.size_features(each, "glrlm") for each in grey.runs())
         return _named(
             {
                 "firstorder": statistics.first_order(
                     values, grey.histogram, self.spacing_kji.prod()
                 ),
-                "glcm": statistics.mean_of(pairs),
+                "glcm": statistics.cooccurrence(pairs, grey.present),
                 "gldm": statistics.size_features(grey.dependences(), "gldm"),
-                "glrlm": statistics.mean_of(runs),
+                "glrlm": statistics.size_features(grey.runs(), "glrlm"),
                 "glszm": statistics.size_features(grey.zones(), "glszm"),
                 "ngtdm": statistics.tone_difference(grey),
             }

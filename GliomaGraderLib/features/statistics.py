@@ -1,6 +1,6 @@
 """Features of a histogram or a texture matrix, under pyradiomics' names."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -17,29 +17,39 @@ _FAMILIES = {
 }
 
 
-def entropy(probabilities: Array) -> float:
-    used = probabilities[probabilities > 0]
-    return float(-(used * np.log2(used)).sum()) + 0.0
+def _entropy(probabilities: Array) -> Array:
+    """Along the last axis."""
+    return np.asarray(0.0 - np.vecdot(probabilities, np.log2(probabilities + (probabilities == 0))))
 
 
-def mean_of(each: Iterable[Features]) -> Features:
-    rows = list(each)
-    return {name: sum(row[name] for row in rows) / len(rows) for name in rows[0]}
+def _means(by_direction: Mapping[str, Array]) -> Features:
+    means = np.array(list(by_direction.values())).mean(axis=1)
+    return dict(zip(by_direction, means.tolist(), strict=True))
+
+
+def _ratio(numerator: Array, denominator: Array, undefined: float) -> Array:
+    """Over 0, it has the value that pyradiomics gives it."""
+    otherwise = np.full_like(numerator, undefined)
+    return np.asarray(np.divide(numerator, denominator, out=otherwise, where=denominator != 0))
 
 
 def first_order(values: Array, histogram: Array, voxel_mm3: float) -> Features:
-    low, p10, p25, median, p75, p90, high = np.percentile(values, [0, 10, 25, 50, 75, 90, 100])
+    values = np.sort(values)
+    ranks = (len(values) - 1) * np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
+    below = values[ranks.astype(int)]
+    above = values[np.ceil(ranks).astype(int)]
+    low, p10, p25, median, p75, p90, high = below + (above - below) * (ranks % 1)
     centred = values - values.mean()
     squares = centred * centred
     variance = squares.mean() if high > low else 0.0
-    robust = values[(values >= p10) & (values <= p90)]
+    robust = values[values.searchsorted(p10) : values.searchsorted(p90, side="right")]
     energy = values @ values
     shares = histogram / len(values)
     return {
         "10Percentile": p10,
         "90Percentile": p90,
         "Energy": energy,
-        "Entropy": entropy(shares),
+        "Entropy": float(_entropy(shares)),
         "InterquartileRange": p75 - p25,
         "Kurtosis": squares @ squares / len(values) / variance**2 if variance else 0.0,
         "Maximum": high,
@@ -60,49 +70,55 @@ def first_order(values: Array, histogram: Array, voxel_mm3: float) -> Features:
 
 
 def cooccurrence(counts: Array, levels: Array, *, with_mcc: bool = True) -> Features:
-    """Of one symmetric matrix, whose rows and columns are `levels`."""
-    rows, columns = np.nonzero(counts)
-    p = counts[rows, columns] / counts.sum()
-    i = levels[rows]
-    j = levels[columns]
+    """The mean over symmetric matrices, whose rows and columns are `levels`."""
     top = levels[-1]
-    marginal = np.bincount(rows, p, len(levels))
-    by_sum = np.bincount(i + j, p)
-    by_difference = np.bincount(np.abs(i - j), p)
+    cells = np.flatnonzero(counts.any(axis=0))
+    i, j = (levels[index] for index in np.divmod(cells, len(levels)))
+    totals = counts.sum(axis=(1, 2))[:, None]
+    p = counts.reshape(len(counts), -1)[:, cells] / totals
+    marginal = counts.sum(axis=2) / totals
+    by_sum, by_difference = (
+        np.array([np.bincount(n, row) for row in p]) for n in (i + j, abs(i - j))
+    )
     mean = marginal @ levels
-    variance = marginal @ (levels - mean) ** 2
-    from_mean = np.arange(len(by_sum)) - 2 * mean
-    k = np.arange(len(by_difference))
+    variance = np.vecdot(marginal, (levels - mean[:, None]) ** 2)
+    from_mean = np.arange(by_sum.shape[1]) - 2 * mean[:, None]
+    squares = from_mean * from_mean
+    tendency = np.vecdot(by_sum, squares)
+    k = np.arange(by_difference.shape[1])
+    contrast = by_difference @ k**2
     mean_difference = by_difference @ k
-    own = entropy(marginal)
-    joint = entropy(p)
-    information = max(2 * own - joint, 0.0)
+    own = _entropy(marginal)
+    joint = _entropy(p)
+    information = np.maximum(2 * own - joint, 0.0)
     features = {
         "Autocorrelation": p @ (i * j),
-        "ClusterProminence": by_sum @ from_mean**4,
-        "ClusterShade": by_sum @ from_mean**3,
-        "ClusterTendency": by_sum @ from_mean**2,
-        "Contrast": by_difference @ k**2,
-        "Correlation": p @ ((i - mean) * (j - mean)) / variance if own else 1.0,
+        "ClusterProminence": np.vecdot(by_sum, squares * squares),
+        "ClusterShade": np.vecdot(by_sum, squares * from_mean),
+        "ClusterTendency": tendency,
+        "Contrast": contrast,
+        "Correlation": _ratio((tendency - contrast) / 4, variance, undefined=1.0),
         "DifferenceAverage": mean_difference,
-        "DifferenceEntropy": entropy(by_difference),
-        "DifferenceVariance": by_difference @ (k - mean_difference) ** 2,
+        "DifferenceEntropy": _entropy(by_difference),
+        "DifferenceVariance": np.vecdot(by_difference, (k - mean_difference[:, None]) ** 2),
         "Id": by_difference @ (1 / (1 + k)),
         "Idm": by_difference @ (1 / (1 + k**2)),
         "Idmn": by_difference @ (1 / (1 + (k / top) ** 2)),
         "Idn": by_difference @ (1 / (1 + k / top)),
-        "Imc1": -information / own if own else 0.0,
+        "Imc1": _ratio(-information, own, undefined=0.0),
         "Imc2": np.sqrt(-np.expm1(-2 * information)),
-        "InverseVariance": by_difference[1:] @ (1 / k[1:] ** 2),
+        "InverseVariance": by_difference[:, 1:] @ (1 / k[1:] ** 2),
         "JointAverage": mean,
-        "JointEnergy": p @ p,
+        "JointEnergy": np.vecdot(p, p),
         "JointEntropy": joint,
-        "MaximumProbability": p.max(),
+        "MaximumProbability": p.max(axis=1),
         "SumAverage": 2 * mean,
-        "SumEntropy": entropy(by_sum),
+        "SumEntropy": _entropy(by_sum),
         "SumSquares": variance,
     }
-    return features | ({"MCC": _maximal_correlation(counts)} if with_mcc else {})
+    if with_mcc:
+        features["MCC"] = np.array([_maximal_correlation(each) for each in counts])
+    return _means(features)
 
 
 def _maximal_correlation(counts: Array) -> float:
@@ -114,37 +130,40 @@ def _maximal_correlation(counts: Array) -> float:
 
 
 def size_features(sizes: Sizes, family: str) -> Features:
-    """Of run lengths (glrlm), zone sizes (glszm) or dependence counts (gldm)."""
+    """Of run lengths (glrlm), zone sizes (glszm) or dependence counts (gldm), over directions."""
     short, long, kind, size = _FAMILIES[family]
-    total = sizes.count.sum()
-    p = sizes.count / total
-    level = sizes.level.astype(float)
-    extent = sizes.size.astype(float)
+    total = sizes.counts.sum(axis=(1, 2))
+    p = sizes.counts / total[:, None, None]
+    level = sizes.levels.astype(float)
+    extent = sizes.sizes.astype(float)
     high = level**2
     large = extent**2
-    by_level = np.bincount(sizes.level, p)
-    by_size = np.bincount(np.unique(sizes.size, return_inverse=True)[1], p)
+    by_level = p.sum(axis=2)
+    by_size = p.sum(axis=1)
+    mean_extent = by_size @ extent
+    level_uniformity = np.vecdot(by_level, by_level)
+    size_uniformity = np.vecdot(by_size, by_size)
     unit = "" if family == "gldm" else kind
     features = {
-        "GrayLevelNonUniformity": by_level @ by_level * total,
-        "GrayLevelVariance": p @ (level - p @ level) ** 2,
-        f"HighGrayLevel{unit}Emphasis": p @ high,
-        f"LowGrayLevel{unit}Emphasis": p @ (1 / high),
-        f"{long}Emphasis": p @ large,
-        f"{long}HighGrayLevelEmphasis": p @ (large * high),
-        f"{long}LowGrayLevelEmphasis": p @ (large / high),
-        f"{short}Emphasis": p @ (1 / large),
-        f"{short}HighGrayLevelEmphasis": p @ (high / large),
-        f"{short}LowGrayLevelEmphasis": p @ (1 / (large * high)),
-        f"{size}NonUniformity": by_size @ by_size * total,
-        f"{size}NonUniformityNormalized": by_size @ by_size,
-        f"{kind}Entropy": entropy(p),
-        f"{kind}Variance": p @ (extent - p @ extent) ** 2,
+        "GrayLevelNonUniformity": level_uniformity * total,
+        "GrayLevelVariance": np.vecdot(by_level, (level - (by_level @ level)[:, None]) ** 2),
+        f"HighGrayLevel{unit}Emphasis": by_level @ high,
+        f"LowGrayLevel{unit}Emphasis": by_level @ (1 / high),
+        f"{long}Emphasis": by_size @ large,
+        f"{long}HighGrayLevelEmphasis": p @ large @ high,
+        f"{long}LowGrayLevelEmphasis": p @ large @ (1 / high),
+        f"{short}Emphasis": by_size @ (1 / large),
+        f"{short}HighGrayLevelEmphasis": p @ (1 / large) @ high,
+        f"{short}LowGrayLevelEmphasis": p @ (1 / large) @ (1 / high),
+        f"{size}NonUniformity": size_uniformity * total,
+        f"{size}NonUniformityNormalized": size_uniformity,
+        f"{kind}Entropy": _entropy(p.reshape(len(p), -1)),
+        f"{kind}Variance": np.vecdot(by_size, (extent - mean_extent[:, None]) ** 2),
     }
     if family != "gldm":
-        features["GrayLevelNonUniformityNormalized"] = by_level @ by_level
-        features[f"{kind}Percentage"] = 1 / (p @ extent)
-    return features
+        features["GrayLevelNonUniformityNormalized"] = level_uniformity
+        features[f"{kind}Percentage"] = 1 / mean_extent
+    return _means(features)
 
 
 def tone_difference(texture: Texture) -> Features:

@@ -1,7 +1,7 @@
 """The texture matrices of a region, which every feature set is built on."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,7 +24,9 @@ def levels_of_width(values: Array, width: float) -> Array:
     first_edge = values.min() - values.min() % width
     _check_levels((values.max() - first_edge) // width + 1, f"A bin width of {width:g}")
     edges = np.arange(first_edge, values.max() + 2 * width, width)
-    return np.searchsorted(edges, values, side="right")
+    # Rounding may leave the quotient one bin low, but not high.
+    below = ((values - first_edge) * ((1 - 1e-6) / width)).astype(np.intp)
+    return np.asarray(below + 1 + (values >= edges[1:].take(below)))
 
 
 def levels_of_count(values: Array, count: int) -> Array:
@@ -43,41 +45,56 @@ def _check_levels(count: float, cause: str) -> None:
 
 @dataclass(frozen=True)
 class Sizes:
-    """A sparse matrix: how many runs, zones or dependences there are of each level and size."""
+    """How many runs, zones or dependences there are of each level and size."""
 
-    level: Array
-    size: Array
-    count: Array
+    levels: Array
+    sizes: Array
+    counts: Array  # by direction, level and size
 
     @classmethod
     def of(cls, levels: Array, sizes: Array) -> "Sizes":
-        width = int(sizes.max()) + 1
-        cells, counts = np.unique(levels.astype(np.int64) * width + sizes, return_counts=True)
-        return cls(cells // width, cells % width, counts)
+        """From the level and the size of each."""
+        occurs = np.bincount(sizes) > 0
+        columns = np.cumsum(occurs) - 1
+        counts = _pair_counts(levels, columns[sizes], (int(levels.max()) + 1, columns[-1] + 1))
+        return cls(np.arange(1, len(counts)), np.flatnonzero(occurs), counts[None, 1:])
 
-    @classmethod
-    def pooled(cls, parts: Sequence["Sizes"]) -> "Sizes":
-        levels = np.concatenate([np.repeat(part.level, part.count) for part in parts])
-        return cls.of(levels, np.concatenate([np.repeat(part.size, part.count) for part in parts]))
+    def pooled(self) -> "Sizes":
+        return Sizes(self.levels, self.sizes, self.counts.sum(axis=0, keepdims=True))
+
+
+def _pair_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Array:
+    cells = np.multiply(rows, shape[1], dtype=np.int32) + columns
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
 
 class Region:
-    """A mask's voxels as positions in a padded, flat array; shared by all series."""
+    """A mask as a padded, flat array, in which each direction is a step; shared by all series."""
 
     def __init__(self, mask: Mask, offsets: Sequence[Offset] = OFFSETS_3D) -> None:
-        reach = int(np.abs(offsets).max())
-        padded = np.pad(mask, reach)
+        self.padded = np.pad(np.ascontiguousarray(mask), 1)
         self.offsets = offsets
-        self.shape = padded.shape
-        self.positions = np.flatnonzero(padded)
-        self.steps = [int(np.dot(offset, padded.strides)) for offset in offsets]
+        self.positions = np.flatnonzero(self.padded)
+        self.steps = [int(np.dot(offset, self.padded.strides)) for offset in offsets]
 
     def has_line(self, direction: int) -> bool:
         """Whether any line in that direction meets two voxels, adjacent or not."""
-        indices = np.stack(np.unravel_index(self.positions, self.shape), axis=1)
+        indices = np.argwhere(self.padded)
         offset = np.array(self.offsets[direction])
         lines = indices - indices[:, [np.flatnonzero(offset)[0]]] * offset
         return len(np.unique(lines, axis=0)) < len(lines)
+
+    def neighbour_sums(self, flat: Array) -> Array:
+        """For each of the region's voxels."""
+        sums = np.zeros_like(flat)
+        for step in self.steps:
+            sums[step:] += flat[:-step]
+            sums[:-step] += flat[step:]
+        return sums.take(self.positions)
+
+    @cached_property
+    def neighbour_counts(self) -> Array:
+        return self.neighbour_sums(self.padded.ravel().view(np.uint8))
 
 
 class Texture:
@@ -85,79 +102,75 @@ class Texture:
 
     def __init__(self, region: Region, levels: Array) -> None:
         self.region = region
-        self.levels = levels.astype(np.int16)
-        self._flat = np.zeros(np.prod(region.shape), np.int16)
-        self._flat[region.positions] = self.levels
+        self.levels = levels.astype(np.intp, copy=False)
         self.histogram = np.bincount(self.levels)
         self.present = np.flatnonzero(self.histogram)
+        # Zeros at the end let it be folded into rows of any step's length.
+        self._flat = np.zeros(region.padded.size + max(region.steps), np.uint16)
+        self._flat[region.positions] = self.levels
 
-    def _neighbours(self, sign: int) -> Array:
-        """A row for each direction; 0 outside the region."""
-        positions = self.region.positions
-        return np.stack([self._flat.take(positions + sign * step) for step in self.region.steps])
-
-    @cached_property
-    def _ahead(self) -> Array:
-        return self._neighbours(1)
-
-    @cached_property
-    def _behind(self) -> Array:
-        return self._neighbours(-1)
-
-    def cooccurrences(self) -> Iterator[Array]:
+    def cooccurrences(self) -> Array:
         """Symmetric counts between the `present` levels, for each direction that has a pair."""
-        width = len(self.histogram)
-        rows = self.levels.astype(np.intp) * width
-        for ahead in self._ahead:
-            counts = np.bincount(rows + ahead, minlength=width**2).reshape(width, width)
-            counts = counts[self.present][:, self.present]
-            if counts.any():
-                yield counts + counts.T
+        pairs = self._along_lines[0]
+        pairs = pairs[pairs.any(axis=(1, 2))]
+        return np.asarray(pairs + pairs.swapaxes(1, 2))
 
-    def runs(self) -> Iterator[Sizes]:
+    def runs(self) -> Sizes:
+        """For each direction in which the region is more than one voxel thick."""
+        pairs, runs = self._along_lines
+        used = [each.any() or self.region.has_line(n) for n, each in enumerate(pairs)]
+        lengths = np.flatnonzero(runs.any(axis=(0, 1)))
+        return Sizes(self.present, lengths, runs[:, :, lengths][used])
+
+    @cached_property
+    def _along_lines(self) -> tuple[Array, Array]:
+        """By direction and `present` level: counts of the next voxel's level, and of run lengths.
+
+        A voxel's successor begins the next run or continues its own, so the runs give both.
+        """
+        top = len(self.histogram)
+        longest = max(self.region.padded.shape)
+        present = self.present
+        pairs = np.empty((len(self.region.steps), len(present), len(present)), np.int32)
+        runs = np.empty((len(self.region.steps), len(present), longest + 1), np.int32)
         for direction, step in enumerate(self.region.steps):
-            if self._ahead[direction].any() or self.region.has_line(direction):
-                yield self._runs(step, np.flatnonzero(self._behind[direction] != self.levels))
-
-    def _runs(self, step: int, starts: Array) -> Sizes:
-        positions = self.region.positions[starts]
-        levels = self.levels[starts]
-        reaching = [np.bincount(levels, minlength=len(self.histogram))]
-        while len(levels):
-            positions = positions + step
-            going = np.flatnonzero(self._flat.take(positions) == levels)
-            positions = positions[going]
-            levels = levels[going]
-            reaching.append(np.bincount(levels, minlength=len(self.histogram)))
-        ending = -np.diff(reaching, axis=0)
-        size, level = np.nonzero(ending)
-        return Sizes(level, size + 1, ending[size, level])
+            lines = self._flat[: len(self._flat) // step * step].reshape(-1, step).T.ravel()
+            ends = np.flatnonzero(lines[:-1] != lines[1:])
+            levels = lines[1:].take(ends)  # of the run that begins there; 0 outside the region
+            lengths = np.minimum(np.diff(ends), longest)
+            runs[direction] = _pair_counts(levels[:-1], lengths, (top, longest + 1))[present]
+            following = _pair_counts(levels[:-1], levels[1:], (top, top))
+            following[present, present] = self.histogram[present] - runs[direction].sum(axis=1)
+            pairs[direction] = following[present][:, present]
+        return pairs, runs
 
     def zones(self) -> Sizes:
-        """Connected voxels of one level: merge along each direction, then follow to the root."""
-        count = len(self.levels)
-        number = np.zeros(len(self._flat), np.int32)
-        number[self.region.positions] = root = np.arange(count, dtype=np.int32)
-        for step, ahead in zip(self.region.steps, self._ahead, strict=True):
-            same = np.flatnonzero(ahead == self.levels)
-            a, b = root[same], root[number[self.region.positions[same] + step]]
-            while len(apart := np.flatnonzero(a != b)):
-                a, b = a[apart], b[apart]
-                root[np.maximum(a, b)] = np.minimum(a, b)
-                while not np.array_equal(root, further := root.take(root)):
-                    root = further
-                a, b = root[a], root[b]
-        sizes = np.bincount(root)
-        return Sizes.of(self.levels[np.flatnonzero(sizes)], sizes[sizes > 0])
+        """Connected voxels of one level, in the volume or within its slices."""
+        import cc3d
+
+        shape = self.region.padded.shape
+        if not any(offset[0] for offset in self.region.offsets):
+            shape = (1, -1, shape[2])  # side by side, where the padding keeps them apart
+        volume = self._flat[: self.region.padded.size].reshape(shape)
+        labelled = cc3d.connected_components(volume, connectivity=26)
+        zone = labelled.ravel().take(self.region.positions).astype(np.intp) - 1
+        sizes = np.bincount(zone)
+        levels = np.empty_like(sizes)
+        levels[zone] = self.levels
+        return Sizes.of(levels, sizes)
 
     def dependences(self) -> Sizes:
-        alike = sum((side == self.levels).sum(0, np.int8) for side in (self._ahead, self._behind))
-        return Sizes.of(self.levels, np.asarray(alike) + 1)
+        """A voxel's size is itself and its neighbours of the same level."""
+        alike = np.ones(len(self._flat), np.uint8)
+        for step in self.region.steps:
+            same = (self._flat[step:] == self._flat[:-step]).view(np.uint8)
+            alike[step:] += same
+            alike[:-step] += same
+        return Sizes.of(self.levels, alike.take(self.region.positions).astype(np.intp))
 
     def tone_differences(self) -> Array:
         """For each `present` level, its voxels' summed distance from their neighbours' mean."""
-        sides = (self._ahead, self._behind)
-        total = sum(side.sum(0, np.int32) for side in sides)
-        count = np.asarray(sum((side > 0).sum(0, np.int8) for side in sides))
+        total = self.region.neighbour_sums(self._flat)  # 26 times the highest level fits 16 bits
+        count = self.region.neighbour_counts
         distance = np.abs(self.levels - total / np.maximum(count, 1)) * (count > 0)
         return np.bincount(self.levels, distance)[self.present]

@@ -10,7 +10,7 @@ from GliomaGraderLib.core.geometry import Box, Grid, Mask, labelled_parts
 from GliomaGraderLib.core.measurements import Lesion
 from GliomaGraderLib.measurements import location, size
 from GliomaGraderLib.networks.anatomy import Anatomy
-from GliomaGraderLib.segmentation.parts import Segmentation, hardly_enhances
+from GliomaGraderLib.segmentation.parts import Segmentation
 
 _MEASURABLE_MM = 10  # both diameters
 
@@ -19,16 +19,15 @@ def lesions_of(segmentation: Segmentation, anatomy: Anatomy | None) -> list[Lesi
     """Those of the tumour's main kind come first, and among them the largest."""
     grid = segmentation.grid
     enhancing = segmentation.enhancing
-    ml = segmentation.ml
-    masses = [
-        _lesion("enhancing", part & enhancing[box], grid.cropped(box), anatomy)
-        for box, part in separate_parts(segmentation.core, grid, counting=enhancing)
-    ]
+    masses = []
+    in_a_mass = np.zeros_like(enhancing)
+    for box, part in separate_parts(segmentation.core, grid, counting=enhancing):
+        masses.append(_lesion("enhancing", part & enhancing[box], grid.cropped(box), anatomy))
+        in_a_mass[box] |= part
     quiet = [
         _lesion("whole", part, grid.cropped(box), anatomy)
         for box, part in separate_parts(segmentation.outline, grid)
-        if hardly_enhances(ml(part & enhancing[box]), ml(part))
-        or not segmentation.has_enhancing_mass
+        if not (segmentation.has_enhancing_mass and in_a_mass[box][part].any())
     ]
     return masses + quiet if segmentation.has_enhancing_mass else quiet + masses
 

@@ -37,18 +37,24 @@ class Model:
         needed = (measured_inputs(variant.inputs) for variant in self.card.variants)
         return min(([name for name in each if name not in known] for each in needed), key=len)
 
-    def class_probabilities(self, variant: Variant, table: Table) -> Array:
-        equal = self.probabilities(variant.graph, variant.inputs, table)
-        if len(equal) != len(self.card.classes):
+    def class_probabilities(self, variant: Variant, table: Table, patients: int = 1) -> Array:
+        equal = self.probabilities(variant.graph, variant.inputs, table, patients)
+        if equal.shape[1] != len(self.card.classes):
             raise self._misfit(variant.graph)
         return equal if self.card.class_shares is None else at_shares(equal, self.card.class_shares)
 
-    def probabilities(self, graph: str, inputs: Sequence[str], table: Table) -> Array:
+    def probabilities(
+        self, graph: str, inputs: Sequence[str], table: Table, patients: int
+    ) -> Array:
+        """A row for each patient, from a table in which all have equally many rows."""
         try:
             rows = matrix(table, inputs)
         except KeyError as error:
             raise self._misfit(graph) from error
-        return mean_probabilities(self.run(graph, rows))
+        of_rows = self.run(graph, rows)
+        if of_rows.ndim != 2 or len(of_rows) != len(rows):
+            raise self._misfit(graph)
+        return mean_probabilities(of_rows.reshape(patients, -1, of_rows.shape[1]))
 
     def run(self, graph: str, inputs: Array) -> Array:
         try:

@@ -18,13 +18,12 @@ def plausible_classes(probabilities: Array, thresholds: list[float], ordered: bo
 
 
 def keeping_grade_4(
-    plausible: Mask, probabilities: Array, mutant: float, wildtype_from: float
-) -> tuple[Mask, bool]:
-    """One patient's plausible grades, and whether IDH is a reason for grade 4 to be among them.
+    plausible: Mask, probabilities: Array, mutant: Array, wildtype_from: float
+) -> tuple[Mask, Mask]:
+    """Each patient's plausible grades, and whether IDH is a reason for grade 4 to be among them.
 
     Under WHO 2021 many IDH-wildtype tumours are glioblastomas, however quiet they look.
     """
-    predicts_lower_grade = probabilities.argmax() < len(probabilities) - 1
-    if predicts_lower_grade and 1 - mutant >= wildtype_from:
-        return np.maximum.accumulate(plausible), True
-    return plausible, False
+    predicts_lower_grade = probabilities.argmax(axis=1) < probabilities.shape[1] - 1
+    for_idh = predicts_lower_grade & (1 - mutant >= wildtype_from)
+    return np.where(for_idh[:, None], np.maximum.accumulate(plausible, 1), plausible), for_idh

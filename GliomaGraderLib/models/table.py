@@ -25,11 +25,11 @@ def known_columns(table: Table) -> list[str]:
 
 def mean_probabilities(of_rows: Array) -> Array:
     """A patient's probabilities, from those of each of the table's rows."""
-    mean = of_rows.mean(axis=0, dtype=float)
-    return np.asarray(mean / mean.sum())
+    mean = of_rows.mean(axis=-2, dtype=float)
+    return np.asarray(mean / mean.sum(axis=-1, keepdims=True))
 
 
 def at_shares(probabilities: Array, shares: ArrayLike) -> Array:
     """By Bayes' rule, from a graph's probabilities, which take the classes as equally common."""
     weighted = probabilities * np.asarray(shares)
-    return np.asarray(weighted / weighted.sum())
+    return np.asarray(weighted / weighted.sum(axis=-1, keepdims=True))

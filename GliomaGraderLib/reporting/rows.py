@@ -1,6 +1,7 @@
 """A result as one flat row, for CSV files and Slicer's tables."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from GliomaGraderLib.core.measurements import Findings, Reach, Size
@@ -17,6 +18,7 @@ _PLAIN_FINDINGS = (
 )
 
 
+@cache
 def probability_column(label: str) -> str:
     return f"p_grade_{label}" if label.isdecimal() or is_grade(label) else f"p_{label}"
 

@@ -12,7 +12,7 @@ from GliomaGraderLib.cohort.outcomes import Outcome
 from GliomaGraderLib.cohort.own_columns import OwnColumns
 from GliomaGraderLib.cohort.reviewed import read_reviewed_cohort
 from GliomaGraderLib.cohort.study_folders import METRICS, PREDICTIONS
-from GliomaGraderLib.cohort.table_prediction import input_columns, predict_row
+from GliomaGraderLib.cohort.table_prediction import input_columns, predict_rows
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.notes import tell
 from GliomaGraderLib.core.options import Workers
@@ -92,7 +92,7 @@ def evaluate(
             asked.entries, chosen, folder / "cases", progress, Workers(jobs, scheduler)
         )
     else:
-        outcomes = [predict_row(chosen, entry.row) for entry in asked.entries]
+        outcomes = list(predict_rows(chosen, (entry.row for entry in asked.entries)))
     scored = asked.without([None if each.grade else each.row["reason"] for each in outcomes])
     tell(scored.described(since=asked))
     _check_two_classes(scored, question)
