@@ -17,7 +17,7 @@ from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.features import adc_slices, gg_cad, hog, normalised
 from GliomaGraderLib.features.catalogue import feature_set
 from GliomaGraderLib.grading.examination import examine
-from GliomaGraderLib.preprocessing import intensity
+from GliomaGraderLib.preprocessing import bias, intensity
 from Testing.helpers import changed
 
 MESH = ("MeshVolume", "SurfaceArea", "Sphericity", "SurfaceVolumeRatio")
@@ -296,7 +296,7 @@ def test_adc_slice_features_on_a_worked_example():
 
 
 def test_zone_features_on_a_worked_example():
-    found = normalised.glszm_features(np.array([[[1, 1, 2], [3, 1, 2]]]), np.ones((1, 2, 3), bool))
+    found = normalised.glszm_features(np.array([1, 1, 2, 3, 1, 2]), np.ones((1, 2, 3), bool))
     assert len(found) == 13
     assert (found["ZonePercentage"], found["LargeAreaEmphasis"]) == pytest.approx(
         (0.5, (9 + 4 + 1) / 3)
@@ -316,12 +316,25 @@ def test_each_set_extracts_from_a_real_study(data, name, count):
     assert all(np.isfinite(values).all() for values in columns.values())
 
 
+@pytest.mark.parametrize("series", ["t1c", "flair"])
+def test_n4_gives_itks_field(data, series):
+    image = sitk.ReadImage(data / f"studies/TCGA-06-0185/{series}.nii.gz", sitk.sitkFloat32)
+    small = sitk.Shrink(image, (6, 7, 5))
+    n4 = sitk.N4BiasFieldCorrectionImageFilter()
+    n4.SetMaximumNumberOfIterations(bias.ITERATIONS)
+    n4.Execute(small, small > 0)
+    brain = voxels(small) > 0
+    expected = sitk.GetArrayFromImage(n4.GetLogBiasFieldAsImage(small))[brain]
+    assert expected.std() > 0.02
+    assert bias.log_bias_field(voxels(small))[brain] == pytest.approx(expected, abs=5e-4)
+
+
 def test_n4_removes_a_bias_field(phantom):
     biased = changed(
         phantom["t1"], lambda v: v * np.linspace(0.7, 1.3, v.shape[1], dtype="f4")[:, None]
     )
     white = (voxels(phantom["t1"]) > 550) & (voxels(phantom["mask"]) == 0)
-    corrected = intensity.n4_corrected(voxels(biased), voxels(biased) > 0, Grid.of(biased))
+    corrected = bias.n4_corrected(voxels(biased), voxels(biased) > 0, Grid.of(biased))
     left, applied = (v[white] / voxels(phantom["t1"])[white] for v in (corrected, voxels(biased)))
     assert left.std() < 0.35 * applied.std()
 

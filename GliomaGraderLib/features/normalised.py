@@ -22,6 +22,7 @@ from GliomaGraderLib.features.standard import RegionRadiomics
 from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.networks.inputs import TUMOUR_SPACING_MM
 from GliomaGraderLib.preprocessing import intensity
+from GliomaGraderLib.preprocessing.bias import n4_corrected
 
 _Z_BIN_WIDTH = 0.1
 _Z_LIMIT = 15
@@ -30,16 +31,15 @@ _NOT_IN_GLSZM_PAPER = ("Normalized", "Entropy")
 
 
 def _corrected(case: Case, names: Sequence[str], region: Mask) -> Sample:
-    """The bias-corrected region and the brain's histogram, on the working grid."""
+    """The region's bias-corrected voxels and the brain's histogram, on the working grid."""
     aligned = case.aligned
     grid = aligned.working_grid
     brain = aligned.working_brain
     mask = mask_on(case, region, grid)
-    box = bounding_box(mask)
-    arrays: dict[str, Array] = {"mask": mask[box]}
+    arrays: dict[str, Array] = {"mask": mask[bounding_box(mask)]}
     for name in set(names) & set(aligned.images):
-        values = intensity.n4_corrected(np.nan_to_num(aligned.sampled(name, grid)), brain, grid)
-        arrays[name] = values[box]
+        values = n4_corrected(np.nan_to_num(aligned.sampled(name, grid)), brain, grid)
+        arrays[name] = values[mask]
         arrays[f"{name}_landmarks"] = intensity.landmarks(values[brain & (values != 0)])
     return Sample(arrays=arrays)
 
@@ -61,18 +61,27 @@ def _normalised(
     }
 
 
+def _radiomics(mask: Mask) -> RegionRadiomics:
+    return RegionRadiomics(mask, Grid(mask.shape[::-1], (TUMOUR_SPACING_MM,) * 3, (0, 0, 0)))
+
+
+def _corrected_with_shape(case: Case, settings: Settings) -> Sample:
+    arrays = _corrected(case, ANATOMICAL_SERIES, case.segmentation.outline).arrays
+    return Sample(one_row(_radiomics(arrays["mask"]).shape), arrays)
+
+
 def _chen(sample: Sample, settings: Settings) -> Columns:
-    mask = sample.arrays["mask"]
-    region = RegionRadiomics(mask, Grid(mask.shape[::-1], (TUMOUR_SPACING_MM,) * 3, (0, 0, 0)))
-    features = dict(region.shape)
+    region = _radiomics(sample.arrays["mask"])
+    features: dict[str, float] = {}
     for name, values in _normalised(sample, settings, intensity.histogram_matched).items():
-        found = region.of(values.clip(-_Z_LIMIT, _Z_LIMIT), _Z_BIN_WIDTH)
+        found = region.of_voxels(values.clip(-_Z_LIMIT, _Z_LIMIT), _Z_BIN_WIDTH)
         features |= {f"{name}_{key}": value for key, value in found.items()}
-    return one_row(features) | sample.columns
+    return sample.columns | one_row(features)
 
 
 def glszm_features(levels: Array, mask: Mask) -> statistics.Features:
-    zones = texture.Texture(texture.Region(mask), levels[mask]).zones()
+    """`levels` are those of the mask's voxels."""
+    zones = texture.Texture(texture.Region(mask), levels).zones()
     found = statistics.size_features(zones, "glszm")
     return {name: value for name, value in found.items() if not name.endswith(_NOT_IN_GLSZM_PAPER)}
 
@@ -97,7 +106,7 @@ def _non_enhancing_core(case: Case) -> Mask:
 
 # Chen et al. 2018: N4, histogram matching and z-score, then the standard features.
 CHEN = FeatureSet(
-    lambda case, _: _corrected(case, ANATOMICAL_SERIES, case.masks["whole"]),
+    _corrected_with_shape,
     ("t1c", "flair"),
     partial(_learn, intensity.learn_reference_histogram),
     _chen,

@@ -26,6 +26,7 @@ class RegionRadiomics:
     def __init__(self, mask: Mask, grid: Grid, *, per_slice: bool = False) -> None:
         self.box = bounding_box(mask)
         self.mask = mask[self.box]
+        self._inside = np.flatnonzero(self.mask)
         self.spacing_kji = np.array(grid.spacing_mm[::-1])
         self.region = texture.Region(
             self.mask, texture.OFFSETS_IN_PLANE if per_slice else texture.OFFSETS_3D
@@ -39,7 +40,10 @@ class RegionRadiomics:
         self, image: Array, bin_width: float = DEFAULT_BIN_WIDTH, bin_count: int | None = None
     ) -> Features:
         """The 93 features of intensity and texture."""
-        values = image[self.box][self.mask].astype(float)
+        values = image[self.box].take(self._inside)
+        return self.of_voxels(values.astype(float), bin_width, bin_count)
+
+    def of_voxels(self, values: Array, bin_width: float, bin_count: int | None = None) -> Features:
         if bin_count is None:
             grey = texture.Texture(self.region, texture.levels_of_width(values, bin_width))
         else:

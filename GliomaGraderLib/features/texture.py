@@ -64,7 +64,8 @@ class Sizes:
 
 
 def _pair_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Array:
-    cells = np.multiply(rows, shape[1], dtype=np.int32) + columns
+    cells = rows * shape[1]
+    cells += columns
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
 
@@ -106,7 +107,8 @@ class Texture:
         self.histogram = np.bincount(self.levels)
         self.present = np.flatnonzero(self.histogram)
         # Zeros at the end let it be folded into rows of any step's length.
-        self._flat = np.zeros(region.padded.size + max(region.steps), np.uint16)
+        length = region.padded.size + max(region.steps)
+        self._flat = np.zeros(length, np.min_scalar_type(len(self.histogram)))
         self._flat[region.positions] = self.levels
 
     def cooccurrences(self) -> Array:
@@ -136,8 +138,9 @@ class Texture:
         for direction, step in enumerate(self.region.steps):
             lines = self._flat[: len(self._flat) // step * step].reshape(-1, step).T.ravel()
             ends = np.flatnonzero(lines[:-1] != lines[1:])
-            levels = lines[1:].take(ends)  # of the run that begins there; 0 outside the region
-            lengths = np.minimum(np.diff(ends), longest)
+            levels = lines[1:].take(ends).astype(np.intp)  # of the next run; 0 outside the region
+            lengths = ends[1:] - ends[:-1]
+            np.minimum(lengths, longest, out=lengths)
             runs[direction] = _pair_counts(levels[:-1], lengths, (top, longest + 1))[present]
             following = _pair_counts(levels[:-1], levels[1:], (top, top))
             following[present, present] = self.histogram[present] - runs[direction].sum(axis=1)
@@ -170,7 +173,7 @@ class Texture:
 
     def tone_differences(self) -> Array:
         """For each `present` level, its voxels' summed distance from their neighbours' mean."""
-        total = self.region.neighbour_sums(self._flat)  # 26 times the highest level fits 16 bits
+        total = self.region.neighbour_sums(self._flat.astype(np.uint16))  # holds 26 top levels
         count = self.region.neighbour_counts
         distance = np.abs(self.levels - total / np.maximum(count, 1)) * (count > 0)
         return np.bincount(self.levels, distance)[self.present]

@@ -14,7 +14,7 @@ from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Origin, Progress, Role
 from GliomaGraderLib.features.feature_set import FeatureSet
 from GliomaGraderLib.grading.gate import Needs, Submission, Verdict, verdict_on
 from GliomaGraderLib.grading.patient_facts import PatientFacts, patient_facts
-from GliomaGraderLib.measurements.case import Case, measured_case
+from GliomaGraderLib.measurements.case import Case
 from GliomaGraderLib.measurements.regions import Sampler
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy, read_and_align
 from GliomaGraderLib.preprocessing.white_matter import WhiteMatter, WhiteMatterFinder
@@ -94,7 +94,7 @@ class Examiner:
             other_regions = sampler.measure(extra, facts.interval_s)
         case = dispute = None
         if segmentation is not None:
-            case = measured_case(
+            case = Case(
                 self.evidence, segmentation, white, facts.age_years, facts.sex, facts.interval_s
             )
             dispute = dispute_over(segmentation, self.evidence)

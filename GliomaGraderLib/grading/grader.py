@@ -106,7 +106,7 @@ class Grader:
         settled = examination.options.no_enhancement or not self._features.needs_enhancement
         if examination.dispute is None or settled:
             return None
-        return self._table(case.with_segmentation(examination.dispute.rival))
+        return self._table(replace(case, segmentation=examination.dispute.rival))
 
     def _lacking(self, table: Columns, case: Case) -> str:
         card = self.model.card

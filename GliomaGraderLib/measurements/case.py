@@ -1,4 +1,4 @@
-"""One patient, aligned, segmented and measured: all that a model may draw on."""
+"""One patient, aligned and segmented: all that a model may draw on, measured when asked."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +19,6 @@ from GliomaGraderLib.segmentation.parts import Segmentation
 class Case:
     evidence: Evidence
     segmentation: Segmentation
-    masks: dict[str, Mask]  # on the segmentation's grid
-    regions: dict[str, Measurements]
     white_matter: WhiteMatter
     age_years: float | None
     sex: str | None
@@ -29,6 +27,15 @@ class Case:
     @property
     def aligned(self) -> AlignedStudy:
         return self.evidence.aligned
+
+    @cached_property
+    def masks(self) -> dict[str, Mask]:
+        """On the segmentation's grid."""
+        return tumour_regions(self.segmentation, self._sampler)
+
+    @cached_property
+    def regions(self) -> dict[str, Measurements]:
+        return self._sampler.measure(self.masks, self.interval_s)
 
     @cached_property
     def findings(self) -> Findings:
@@ -49,21 +56,6 @@ class Case:
     def _opposite(self) -> OppositeHemisphere:
         return OppositeHemisphere(self.segmentation, self.evidence)
 
-    def with_segmentation(self, other: Segmentation) -> "Case":
-        return measured_case(
-            self.evidence, other, self.white_matter, self.age_years, self.sex, self.interval_s
-        )
-
-
-def measured_case(
-    evidence: Evidence,
-    segmentation: Segmentation,
-    white: WhiteMatter,
-    age_years: float | None,
-    sex: str | None,
-    interval_s: float | None,
-) -> Case:
-    sampler = Sampler(evidence, segmentation.grid, white)
-    masks = tumour_regions(segmentation, sampler)
-    regions = sampler.measure(masks, interval_s)
-    return Case(evidence, segmentation, masks, regions, white, age_years, sex, interval_s)
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.evidence, self.segmentation.grid, self.white_matter)

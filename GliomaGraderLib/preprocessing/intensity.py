@@ -1,34 +1,16 @@
-"""Bias correction and intensity scales, for the published methods. ADC never comes here."""
+"""Intensity scales, for the published methods. ADC never comes here."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import SimpleITK as sitk
 
-from GliomaGraderLib.core.geometry import Array, Grid, Mask
+from GliomaGraderLib.core.geometry import Array
 
 # A scan's histogram is kept as these percentiles of its brain.
 PERCENTILES = np.linspace(0.5, 99.5, 199)
 _NYUL = np.searchsorted(PERCENTILES, [1, *range(10, 100, 10), 99])
 NYUL_LANDMARKS = len(_NYUL)
 NYUL_RANGE = (1, 255)
-_N4_SPACING_MM = 6
-
-
-def n4_corrected(values: Array, brain: Mask, grid: Grid) -> Array:
-    """The field is smooth, so it is fitted on a coarse grid; the brain's level stays."""
-    image = grid.image(values)
-    usable = brain & (values > 0)
-    shrink = [max(1, round(_N4_SPACING_MM / step)) for step in grid.spacing_mm]
-    n4 = sitk.N4BiasFieldCorrectionImageFilter()
-    n4.SetMaximumNumberOfIterations([20, 15, 10])
-    small = sitk.Shrink(image, shrink)
-    n4.Execute(small, sitk.Shrink(grid.image(usable), shrink))
-    field = sitk.Resample(
-        n4.GetLogBiasFieldAsImage(small), image, useNearestNeighborExtrapolator=True
-    )
-    log_field = sitk.GetArrayFromImage(field)
-    return np.asarray(values / np.exp(log_field - log_field[usable].mean()))
 
 
 def landmarks(brain_values: Array) -> Array:

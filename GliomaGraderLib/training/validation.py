@@ -1,6 +1,5 @@
 """Cross-validation by patient, with nothing fitted outside the training fold."""
 
-import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -47,9 +46,9 @@ class LabelledCohort:
         settings = self.features.available(self.samples) | learned
         key = json.dumps(settings)
         if key not in self._tables:
-            self._tables = {
-                key: [self.features.finish(sample, settings) for sample in self.samples]
-            }
+            if len(self._tables) >= FOLDS:  # enough for one run; there may be hundreds
+                del self._tables[next(iter(self._tables))]
+            self._tables[key] = [self.features.finish(sample, settings) for sample in self.samples]
         return settings, self._tables[key]
 
     def held_out(
@@ -64,31 +63,39 @@ class LabelledCohort:
         for number, (train, test) in enumerate(folds):
             progress(number / (len(folds) + 1), f"Validating, fold {number + 1} of {len(folds)}")
             tables = self.tables(train)[1]
-            rows = Rows.of([tables[n] for n in train], self.truth[train], names, self.seed)
-            shares = shares_of(self.truth[train])
             for title, fit in fits.items():
-                fitted = fit(rows)
-                found[title][test] = [
-                    at_shares(fitted.probabilities(tables[n]), shares) for n in test
-                ]
+                found[title][test] = self._predicted(fit, names, tables, train, test)
         return found
+
+    def _predicted(
+        self, fit: Fit, names: Sequence[str], tables: Sequence[Table], train: Array, test: Array
+    ) -> Array:
+        fitted = fit(Rows.of([tables[n] for n in train], self.truth[train], names, self.seed))
+        equal = np.array([fitted.probabilities(tables[n]) for n in test])
+        return at_shares(equal, shares_of(self.truth[train]))
 
     def plausible(
         self, fit: Fit, names: Sequence[str], folds: Folds, probabilities: Array
     ) -> Array:
         """Each fold's sets, by thresholds from models that saw none of its patients.
 
-        A model that is fitted without two folds predicts each of them for the other's thresholds.
+        A model that is fitted without two folds predicts each of them for the other's thresholds,
+        if the two have the same intensity scale.
         """
-        needed = [metrics.can_rule_out(self.truth[train]) for train, _ in folds]
-        inner = np.zeros((len(folds), *probabilities.shape))
-        for first, second in itertools.combinations(range(len(folds)), 2):
-            if needed[first] or needed[second]:
-                train = np.intersect1d(folds[first][0], folds[second][0])
-                test = np.union1d(folds[first][1], folds[second][1])
-                inner[[first, second]] += self.held_out({"": fit}, names, [(train, test)])[""]
+        without_two: dict[tuple[frozenset[int], str], Array] = {}
         kept = np.zeros(probabilities.shape, bool)
-        for (train, test), unseen in zip(folds, inner, strict=True):
+        for own, (train, test) in enumerate(folds):
+            unseen = np.zeros_like(probabilities)
+            for other, (_, tried) in enumerate(folds):
+                if other == own or not metrics.can_rule_out(self.truth[train]):
+                    continue
+                settings, tables = self.tables(train)
+                key = (frozenset((own, other)), json.dumps(settings))
+                both = np.union1d(test, tried)
+                if key not in without_two:
+                    rest = np.setdiff1d(train, tried)
+                    without_two[key] = self._predicted(fit, names, tables, rest, both)
+                unseen[both] += without_two[key]
             thresholds = metrics.plausibility_thresholds(self.truth[train], unseen[train])
             kept[test] = plausible_classes(probabilities[test], thresholds, self.ordered)
         return kept
