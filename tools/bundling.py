@@ -17,5 +17,5 @@ def as_bundled(card: ModelCard, name: str, *, data: str) -> ModelCard:
         version="2",
         limits=LIMITS,
         training=replace(card.training, data=data),
-        terms="For non-commercial research only.",
+        terms="For non-commercial research only; share alike (CC BY-NC-SA 4.0).",
     )
