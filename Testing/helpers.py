@@ -12,7 +12,8 @@ from GliomaGraderLib.core.geometry import Grid, voxels
 from GliomaGraderLib.grading.demo import synthetic_study
 
 ROOT = Path(__file__).parents[1]
-STORED = ROOT / "Testing/stored/0.1.0"
+RELEASES = ROOT / "Testing/stored"
+STORED = RELEASES / "0.1.0"
 
 
 def changed(image, function):

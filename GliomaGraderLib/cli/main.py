@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import io
 import os
 import signal
@@ -19,6 +20,8 @@ REFUSED = 2
 # As a shell reports the signals SIGINT and SIGTERM.
 INTERRUPTED = 130
 TERMINATED = 143
+# At Python's 700, looking for cycles takes a third of the time for a long table.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _READER_LEFT = (errno.EPIPE, errno.EINVAL)  # the second is Windows'
 
 
@@ -43,6 +46,7 @@ def _run(argv: Sequence[str] | None) -> int:
     options = vars(parser().parse_args(argv))
     # The matrices here are tiny: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with _cleaning_up_when_terminated(), without_native_chatter():
         return COMMANDS[options.pop("command")](**options)
 

@@ -7,7 +7,7 @@ from GliomaGraderLib.core.result import Grade, Idh
 from GliomaGraderLib.core.vocabulary import Status
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcome:
     row: dict[str, Any]  # as it goes into a table
     grade: Grade | None = None

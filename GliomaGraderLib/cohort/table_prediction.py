@@ -1,7 +1,7 @@
 """Grades from a table of measurements, without images."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,7 @@ def predict_rows(model: Model, rows: Iterable[Row]) -> Iterator[Outcome]:
 
 
 def _outcomes(model: Model, rows: Sequence[Row]) -> list[Outcome]:
-    names = input_columns(model.card)
+    keys = {name: column_key(name) for name in input_columns(model.card)}
     outcomes: dict[int, Outcome] = {}
     # Rows that have the same inputs go through the model together.
     alike: dict[tuple[str, ...], dict[int, dict[str, float]]] = defaultdict(dict)
@@ -88,7 +88,7 @@ def _outcomes(model: Model, rows: Sequence[Row]) -> list[Outcome]:
         try:
             if not row.cells.get("id"):
                 raise InputError(f"There is no id in {row.where}.")
-            values = _row_values(row, names)
+            values = _row_values(row, keys)
             treated = row.flag("treated")
         except InputError as error:
             outcomes[number] = _ungraded(row, Status.FAILED, str(error))
@@ -120,13 +120,15 @@ def _ungraded(row: Row, status: Status, reason: str) -> Outcome:
 
 
 def row_table(row: Row, names: Collection[str]) -> dict[str, Array]:
-    return {name: np.array([value]) for name, value in _row_values(row, names).items()}
+    values = _row_values(row, {name: column_key(name) for name in names})
+    return {name: np.array([value]) for name, value in values.items()}
 
 
-def _row_values(row: Row, names: Collection[str]) -> dict[str, float]:
+def _row_values(row: Row, keys: Mapping[str, str]) -> dict[str, float]:
+    """`keys` has the sheet's column for each of the model's inputs."""
     if row.problem:
         raise InputError(row.problem)
-    values = {name: value for name in names if (value := row.number(column_key(name))) is not None}
+    values = {name: value for name, key in keys.items() if (value := row.number(key)) is not None}
     try:
         check_age(values.get("age"))
     except InputError as error:

@@ -27,7 +27,7 @@ _SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", locale.getencoding()]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Line:
     number: int
     cells: list[str]
@@ -97,7 +97,7 @@ def _records(raw: list[str], separator: str, path: Path) -> Iterator[Line]:
             widest = max(widest, len(cells))
             if reader.line_num > start + 1:
                 _check_quotes(raw[start : reader.line_num], cells, separator, widest)
-            yield Line(start + 1, [cell.strip() for cell in cells])
+            yield Line(start + 1, list(map(str.strip, cells)))
             start = reader.line_num
     except csv.Error as error:
         raise InputError(

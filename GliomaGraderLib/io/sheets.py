@@ -26,11 +26,13 @@ _SUMMARY = re.compile(
     r"(grand ?|sub ?)?(totals?|sum|summe|gesamt|mean|average|median|count)([\s:(].*)?|n\s*=\s*\d+",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"\w")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _FURTHER_SUMMARY = ("sd", "std", "min", "max", "range", "iqr")  # by themselves, they may be ids
 _REMARK = re.compile(r"(#+|\*+|//)\s.*|(notes?|source):\s.*", re.IGNORECASE | re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     where: str  # such as "line 3 of cases.csv"
     cells: Mapping[str, str]  # by the name of their column
@@ -50,7 +52,7 @@ class Row:
         if is_large and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
             raise InputError(f"In {self.where}, the {column} '{text}' could be read in two ways.")
         bare = unicodedata.normalize("NFKC", text)
-        if factor == 1:
+        if factor == 1 and bare[-1].isalpha():
             bare = re.sub(_UNITS.get(column, "$"), "", bare, flags=re.IGNORECASE)
         try:
             value = float(bare.replace(",", ".").replace("_", " "))
@@ -107,17 +109,17 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> str:
-    columns = dict.fromkeys([*first, *(column for row in rows for column in row)])
+    columns = dict.fromkeys(itertools.chain(first, *rows))
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(map(harmless, columns))
-    writer.writerows([harmless(row.get(column)) for column in columns] for row in rows)
+    writer.writerows(map(harmless, map(row.get, columns)) for row in rows)
     return output.getvalue()
 
 
 def harmless(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
-    is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
+    is_formula = isinstance(value, str) and _FORMULA.match(value)
     return f"'{value}" if is_formula and not re.fullmatch(r"-\d+([.,]\d+)?", value) else value
 
 
@@ -134,12 +136,13 @@ def _sheet_of(page: Page, header: list[str], known: Collection[str]) -> Sheet:
         lines = lines[1:]
     by_name = {column.name: column for column in columns if column.title}
     titles = [cell.casefold() for cell in header]
+    sorted_titles = sorted(titles)
     usual_width = Counter(len(line.cells) for line in lines).most_common(1)
     width = max([len(header), *(count for count, _ in usual_width)])
     rows = []
     passed_over: list[str] = []
     for line in lines:
-        if sorted(again := [cell.casefold() for cell in line.cells]) == sorted(titles):
+        if sorted(again := [cell.casefold() for cell in line.cells]) == sorted_titles:
             # A second table, whose columns may be in another order.
             columns = columns if again == titles else [columns[titles.index(t)] for t in again]
             titles = again
@@ -202,7 +205,7 @@ def _with_units(columns: list[Column], cells: list[str]) -> list[Column] | None:
 
 
 def _is_no_patient(line: Line, id: str, *, follows_one: bool) -> bool:
-    if not re.search(r"\w", "".join(line.cells)):
+    if not _WORD.search("".join(line.cells)):
         return True
     first, *others = filter(None, line.cells)
     if follows_one and (id or first).casefold() in _FURTHER_SUMMARY:

@@ -8,7 +8,7 @@ import slicer
 from GliomaGraderLib import grade
 from GliomaGraderLib.core.geometry import voxels
 from Testing.dicom_writer import TIMING, write_export, write_series
-from Testing.helpers import STORED, changed, synthetic_cohort, volumes
+from Testing.helpers import RELEASES, changed, synthetic_cohort, volumes
 from Testing.host.actions import (
     FLAIR_ABNORMALITY,
     choose,
@@ -306,22 +306,31 @@ def test_importing_a_scene_brings_its_result_and_keeps_our_nodes(
     assert panel.study.fields.widgets["t1c"].currentNode() is state.node_for("t1c")
 
 
-def test_a_scene_of_the_first_release_opens_whole_and_up_to_date(panel, scene, state):
-    assert scene.ReadFromMRB(str(STORED / "scene.mrb"), True)
+@pytest.mark.parametrize(
+    ("release", "volumes_ml", "surroundings"),
+    [
+        ("0.1.0", {"whole": 67.008, "core": 21.504, "enhancing": 17.408}, "Oedema"),
+        ("0.2.0", {"whole": 64.0, "core": 20.736, "enhancing": 16.32}, FLAIR_ABNORMALITY),
+    ],
+)
+def test_a_stored_scene_opens_whole_and_up_to_date(
+    panel, scene, state, release, volumes_ml, surroundings
+):
+    assert scene.ReadFromMRB(str(RELEASES / release / "scene.mrb"), True)
     settle(panel)
     assert "WHO grade 4" in panel.result.headline.text
     assert not panel.watcher.outdated
-    assert volumes(state.result()) == {"whole": 67.008, "core": 21.504, "enhancing": 17.408}
+    assert volumes(state.result()) == volumes_ml
     assert [row["status"] for row in rows(state.node_for("table"))] == ["graded"]
     assert segment_names(state.node_for("mask")) == [
         "Non-enhancing core",
-        "Oedema",
+        surroundings,
         "Enhancing tumour",
     ]
     request = state.request()
     assert (request.options.age, request.images.b_values) == (62, [0, 500, 1000])
     press(panel, panel.grade)
-    assert volumes(state.result())["whole"] == 67.008
+    assert volumes(state.result())["whole"] == volumes_ml["whole"]
     assert len(rows(state.node_for("table"))) == 1
     enter(panel, "age", 30)
     settle(panel)

@@ -1,6 +1,6 @@
-"""A batch on one worker and on two, killed and resumed, and the memory of a long one.
+"""A batch on one worker and on two, killed and resumed; training; and a long batch's memory.
 
-python -m tools.benchmarks.cohort FOLDER_OF_STUDIES
+python -m tools.benchmarks.cohort FOLDER_OF_STUDIES --target COLUMN
 """
 
 import argparse
@@ -20,8 +20,10 @@ from tools.benchmarks.timing import COMMAND, cost
 def throughput(cohort: Path, scratch: Path) -> None:
     half = len(read_cohort(cohort).entries) // 2
     cores = os.sched_getaffinity(0)
+    with_empty_cache(scratch / "two workers")
     both = cost(*COMMAND, "batch", cohort, "--jobs", 2, "--out", scratch / "whole").wall_s
     os.sched_setaffinity(0, {min(cores)})
+    with_empty_cache(scratch / "one worker")
     command = [*COMMAND, "batch", str(cohort), "--jobs", "1", "--out", str(scratch / "resumed")]
     start = time.perf_counter()
     with subprocess.Popen(command, start_new_session=True) as process:
@@ -38,6 +40,18 @@ def throughput(cohort: Path, scratch: Path) -> None:
         f"two workers {both:.0f} s; one worker on one core, killed and resumed, {alone:.0f} "
         f"s; equal: {same}"
     )
+
+
+def training(cohort: Path, target: str, scratch: Path) -> None:
+    options = ("--recipe", "radiomics-boost", "--target", target, "--jobs", 1)
+    with_empty_cache(scratch / "training")
+    for title in ("from nothing", "from the cache"):
+        took = cost(*COMMAND, "train", cohort, *options, "--out", scratch / "model")
+        print(f"train {title}: {took.wall_s:.0f} s")
+
+
+def with_empty_cache(folder: Path) -> None:
+    os.environ["XDG_CACHE_HOME"] = os.environ["XDG_STATE_HOME"] = str(folder)
 
 
 def memory(scratch: Path) -> None:
@@ -58,8 +72,11 @@ def memory(scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohort", type=Path)
+    parser.add_argument("--target", required=True)
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        throughput(parser.parse_args().cohort, Path(scratch))
+        throughput(arguments.cohort, Path(scratch))
+        training(arguments.cohort, arguments.target, Path(scratch))
         memory(Path(scratch))
 
 

@@ -7,7 +7,7 @@ import argparse
 import sys
 import tempfile
 import time
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +16,27 @@ import SimpleITK as sitk
 from GliomaGraderLib import grade
 from GliomaGraderLib.core.geometry import Grid, resample
 from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
+from GliomaGraderLib.io.sheet_files import MAX_ROWS
 from tools.benchmarks.registration import stock_registration
 from tools.benchmarks.timing import COMMAND, cost
 
 SELF = (sys.executable, "-m", "tools.benchmarks.studies")
+_THICK = "TCGA-FG-6692"
+_USUAL = "TCGA-06-0185"
 
 
 def baseline(study: Path) -> None:
-    """N4 at shrink 4 on four series, and three rigid registrations at levels 4/2/1."""
-    images = {}
-    for name in ANATOMICAL_SERIES:
-        image = sitk.ReadImage(study / f"{name}.nii.gz", sitk.sitkFloat32)
+    """N4 at shrink 4 on four series, and three rigid registrations at levels 4/2/1.
+
+    Prints the CPU seconds of N4, which `grade` does not run.
+    """
+    images = {n: sitk.ReadImage(study / f"{n}.nii.gz", sitk.sitkFloat32) for n in ANATOMICAL_SERIES}
+    start = time.process_time()
+    for name, image in images.items():
         n4 = sitk.N4BiasFieldCorrectionImageFilter()
         n4.Execute(sitk.Shrink(image, [4] * 3), sitk.Shrink(image > 0, [4] * 3))
         images[name] = image / sitk.Exp(n4.GetLogBiasFieldAsImage(image))
+    print(time.process_time() - start)
     fixed = images.pop("t1c")
     for moving in images.values():
         sitk.Resample(moving, fixed, stock_registration(fixed, moving))
@@ -73,6 +80,40 @@ def write_large(source: Path, study: Path) -> None:
     (study / "dwi.bval").write_text(" ".join(map(str, b_values)), encoding="ascii")
 
 
+def grades(studies: dict[str, Path], scratch: Path) -> None:
+    stock = cost(*SELF, studies["1 mm"], "--only", "baseline")
+    without_n4_s = stock.cpu_s - float(stock.output)
+    print(f"{'baseline, 1 mm':34}", stock, f"; without N4 {without_n4_s:.2f} CPU s")
+    for title, study in studies.items():
+        out = scratch / f"{title} result"
+        ours = cost(*COMMAND, "grade", study, "--ignore-mask", "--out", out, repeats=3)
+        print(f"{f'grade, {title}':34}", ours)
+        if title == "1 mm":
+            ratios = (stock.cpu_s / ours.cpu_s, without_n4_s / ours.cpu_s)
+            print("    {:.1f} times the baseline's speed; without N4, {:.1f}".format(*ratios))
+        print("   ", cost(*SELF, study, "--only", "stages").output.strip())
+        if (mask := study / "seg.nii.gz").exists():
+            print(f"{f'grade with mask, {title}':34}", cost(*COMMAND, "grade", study, "--out", out))
+            options = ("--image", study / "t1c.nii.gz", "--mask", mask, "--out", out / "f.json")
+            print(f"{f'features, {title}':34}", cost(*COMMAND, "features", *options))
+
+
+def other_commands(table: Path, large: Path, scratch: Path) -> None:
+    header, *rows = table.read_text(encoding="utf-8").splitlines(keepends=True)
+    longest = scratch / "longest.csv"
+    longest.write_text("".join([header, *islice(cycle(rows), MAX_ROWS)]), encoding="utf-8")
+    commands = {
+        "adc, large": ("adc", large / "dwi.nii.gz", "--out", scratch / "adc.nrrd"),
+        f"predict, {len(rows)} rows": ("predict", table, "--out", scratch / "few.csv"),
+        f"predict, {MAX_ROWS:,} rows": ("predict", longest, "--out", scratch / "many.csv"),
+        "evaluate": ("evaluate", table, "--target", "grade", "--out", scratch / "scores"),
+        "demo": ("demo", "--out", scratch / "demo"),
+        "--help": ("--help",),
+    }
+    for title, command in commands.items():
+        print(f"{title:34}", cost(*COMMAND, *command, repeats=2))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -85,46 +126,12 @@ def main() -> None:
         return write_large(arguments.data, arguments.out)
     if arguments.only:
         return (baseline if arguments.only == "baseline" else stages)(arguments.data)
-    thick, usual = (arguments.data / "studies" / name for name in ("TCGA-FG-6692", "TCGA-06-0185"))
     with tempfile.TemporaryDirectory() as scratch:
         large = Path(scratch, "large")
-        out = Path(scratch, "out")
+        thick, usual = (arguments.data / "studies" / name for name in (_THICK, _USUAL))
         cost(*SELF, usual, "--only", "large", "--out", large)
-        print(f"{'baseline, 1 mm':34}", cost(*SELF, usual, "--only", "baseline"))
-        for title, study in (("thick", thick), ("1 mm", usual), ("large", large)):
-            print(
-                f"{f'grade, {title}':34}",
-                cost(*COMMAND, "grade", study, "--ignore-mask", "--out", out, repeats=2),
-            )
-            print("   ", cost(*SELF, study, "--only", "stages").output.strip())
-            if (mask := study / "seg.nii.gz").exists():
-                print(
-                    f"{f'grade with mask, {title}':34}",
-                    cost(*COMMAND, "grade", study, "--out", out),
-                )
-                options = ("--image", study / "t1c.nii.gz", "--mask", mask, "--out", out / "f.json")
-                print(f"{f'features, {title}':34}", cost(*COMMAND, "features", *options))
-        others = {
-            "adc, large": ("adc", large / "dwi.nii.gz", "--out", out / "a.nrrd"),
-            "predict, 700 rows": (
-                "predict",
-                arguments.data / "tables/volumes.csv",
-                "--out",
-                out / "p.csv",
-            ),
-            "evaluate, 700 rows": (
-                "evaluate",
-                arguments.data / "tables/volumes.csv",
-                "--target",
-                "grade",
-                "--out",
-                out,
-            ),
-            "demo": ("demo", "--out", out),
-            "--help": ("--help",),
-        }
-        for title, command in others.items():
-            print(f"{title:34}", cost(*COMMAND, *command))
+        grades({"thick": thick, "1 mm": usual, "large": large}, Path(scratch))
+        other_commands(arguments.data / "tables/volumes.csv", large, Path(scratch))
     return None
 
 

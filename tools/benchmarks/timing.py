@@ -16,7 +16,7 @@ ONE_THREAD = dict.fromkeys(
     "1",
 )
 # With bytecode, as an installed package has.
-_ENVIRONMENT = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
+_ENVIRONMENT = ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
 COMMAND = (sys.executable, "-m", "GliomaGraderLib")
 
 
@@ -37,7 +37,10 @@ def cost(*command: object, repeats: int = 1) -> Cost:
     for _ in range(repeats):
         start = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)), env=_ENVIRONMENT, stdout=subprocess.PIPE, text=True
+            list(map(str, command)),
+            env=os.environ | _ENVIRONMENT,
+            stdout=subprocess.PIPE,
+            text=True,
         )
         assert process.stdout
         output = process.stdout.read()
