@@ -4,7 +4,15 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from GliomaGraderLib.core.geometry import Grid, bounding_box, coarsened, regridded, upright, voxels
+from GliomaGraderLib.core.geometry import (
+    Grid,
+    bounding_box,
+    coarsened,
+    regridded,
+    resample,
+    upright,
+    voxels,
+)
 from GliomaGraderLib.measurements.size import axial_diameters, lesion_count
 from Testing.helpers import rigid
 
@@ -89,3 +97,22 @@ def test_block_means_are_those_of_itk_on_floats(spacing_mm, dtype):
     expected = sitk.BinShrink(grid.image(values.astype("f4")), factors)
     assert Grid.of(found).matches(Grid.of(expected))
     assert voxels(found) == pytest.approx(voxels(expected), rel=1e-5)
+
+
+@given(st.integers(0, 10_000))
+def test_interpolating_between_parallel_grids_gives_itks_values(seed):
+    rng = np.random.default_rng(seed)
+    direction = tuple(rigid(rng.uniform(-90, 90, 3), (0, 0, 0))[:3, :3].ravel())
+    source, target = (
+        Grid(
+            tuple(rng.integers(1, 12, 3).tolist()),
+            tuple(rng.uniform(0.5, 3, 3)),
+            tuple(rng.uniform(-3, 3, 3)),
+            direction,
+        )
+        for _ in range(2)
+    )
+    image = source.image(rng.uniform(0, 255, source.shape).astype(rng.choice(["u1", "i2", "f8"])))
+    like = target.image(np.zeros(target.shape, "f4"))
+    expected = sitk.Resample(image, like, sitk.Transform(), sitk.sitkLinear, -1, sitk.sitkFloat32)
+    assert resample(image, target, outside=-1) == pytest.approx(voxels(expected), abs=1e-3)

@@ -197,8 +197,11 @@ def oriented_as(image: sitk.Image, grid: Grid) -> sitk.Image:
 
 def resample(image: sitk.Image, grid: Grid, *, nearest: bool = False, outside: float = 0) -> Array:
     """The image's values on the grid: interpolated as float32, or `nearest` in their own type."""
-    if (box := _as_box_of(grid, Grid.of(image))) is not None:
+    source = Grid.of(image)
+    if (box := _as_box_of(grid, source)) is not None:
         return np.array(voxels(image)[box], None if nearest else np.float32)
+    if not nearest and np.allclose(grid.direction, source.direction, rtol=0, atol=1e-9):
+        return _interpolated_by_axis(voxels(image), source, grid, outside)
     resampled = sitk.Resample(
         image,
         grid.size,
@@ -211,6 +214,31 @@ def resample(image: sitk.Image, grid: Grid, *, nearest: bool = False, outside: f
         image.GetPixelID() if nearest else sitk.sitkFloat32,
     )
     return sitk.GetArrayFromImage(resampled)
+
+
+def _interpolated_by_axis(values: Array, source: Grid, target: Grid, outside: float) -> Array:
+    """As ITK does it, but between grids with parallel axes in a third of the time."""
+    starts = source.indices_kji(target.origin_mm)
+    steps = np.divide(target.spacing_mm, source.spacing_mm)[::-1]
+    result = np.full(target.shape, outside, np.float32)
+    places = []
+    box = []
+    for start, step, length, own in zip(starts, steps, target.shape, source.shape, strict=True):
+        along = (start + step * np.arange(length)).round(9)
+        box.append(slice(*along.searchsorted((-0.5, own - 0.5))))
+        places.append(along[box[-1]].clip(0, own - 1))
+    if not all(map(len, places)):
+        return result
+    values = values[tuple(slice(int(each[0]), math.ceil(each[-1]) + 1) for each in places)]
+    # The axis that shrinks most goes first, and the one that grows most last.
+    for axis in np.argsort(-steps, kind="stable"):
+        along = places[axis] - int(places[axis][0])
+        low = values.take(along.astype(np.intp), axis).astype(np.float32, copy=False)
+        values = np.subtract(values.take(np.ceil(along).astype(np.intp), axis), low, dtype="f4")
+        values *= (along % 1).astype(np.float32).reshape(-1, *(1,) * (2 - axis))
+        values += low
+    result[tuple(box)] = values
+    return result
 
 
 def _as_box_of(part: Grid, whole: Grid) -> Box | None:

@@ -104,6 +104,7 @@ class _Match:
         self.moving = moving
         self.points_mm = np.asfortranarray(points_mm, np.float32)
         self.pivot_mm = pivot_mm
+        self._tried: dict[tuple[float, ...], float] = {}  # a search often comes back to a pose
 
     def matrix(self, pose: Array) -> Array:
         rotation = sitk.Euler3DTransform((0, 0, 0), *(pose[3:] / _LEVER_MM)).GetMatrix()
@@ -119,6 +120,11 @@ class _Match:
         return float(np.isfinite(self.values(pose)).mean())
 
     def information(self, pose: Array) -> float:
+        if (key := tuple(pose.round(6))) not in self._tried:
+            self._tried[key] = self._information(pose)
+        return self._tried[key]
+
+    def _information(self, pose: Array) -> float:
         values = self.values(pose)
         inside = np.isfinite(values)
         if (count := np.count_nonzero(inside)) < MIN_OVERLAP * inside.size:

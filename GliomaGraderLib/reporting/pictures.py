@@ -8,13 +8,15 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from GliomaGraderLib.core.geometry import Array, Grid, resample
+from GliomaGraderLib.core.geometry import Array, Grid, Mask, bounding_box, resample
 from GliomaGraderLib.core.vocabulary import Colour
 from GliomaGraderLib.reporting.display import PLANES, Display, Mark, Outline
+from GliomaGraderLib.reporting.windows import grey_levels
 
 _PICTURES = 5  # two on the first page, and three on the second
 _PIXELS = 560
 _THUMBNAIL_PIXELS = 280
+_LINE_PIXELS = 2
 _MARKED = ("t1c", "flair", "adc")
 _OUTLINED_ON = {
     "t1c": ("core", "enhancing"),
@@ -81,7 +83,7 @@ def _picture(display: Display, name: str, plane: str, through_mm: Array) -> Pict
     layer = display.layers[name]
     grid = _slice_grid(display, plane, through_mm)
     values = sum(w * resample(display.images[n], grid)[0] for n, w in layer.weights.items())
-    grey = np.interp(values, layer.window, (0, 255)).astype(np.uint8) * display.shown_on(grid)[0]
+    grey = grey_levels(np.asarray(values), layer.window) * display.shown_on(grid)[0]
     rgb = np.repeat(grey[..., None], 3, axis=2)
     regions = _OUTLINED_ON.get(name, ("whole",))
     # What has no series of its own is shown on whichever comes first.
@@ -91,10 +93,8 @@ def _picture(display: Display, name: str, plane: str, through_mm: Array) -> Pict
     outlines = []
     for region, outline in display.outlines.items():
         if region in regions or region in homeless - {"solid"}:
-            inside = resample(outline.image, grid)[0] > 0.5
-            edge = ndimage.binary_dilation(inside, iterations=2) & ~inside
-            rgb[edge] = _rgb(outline.colour)
-            outlines += [outline] * bool(edge.any())
+            inside = resample(outline.image, grid) > 0.5
+            outlines += [outline] * _drew_around(inside, rgb, outline.colour)
     half_slice_mm = display.frame.spacing_mm[2] / 2
     marks = [
         mark
@@ -105,6 +105,15 @@ def _picture(display: Display, name: str, plane: str, through_mm: Array) -> Pict
     image = Image.fromarray(rgb)
     _annotate(image, grid, PLANES[plane].letters, marks)
     return Picture(f"{layer.title}, {plane}", image, outlines, marks)
+
+
+def _drew_around(inside: Mask, rgb: Array, colour: Colour) -> bool:
+    if not inside.any():
+        return False
+    box = bounding_box(inside, margin=_LINE_PIXELS)[1:]
+    near = inside[0][box]
+    rgb[box][ndimage.binary_dilation(near, iterations=_LINE_PIXELS) & ~near] = _rgb(colour)
+    return True
 
 
 def _slice_grid(display: Display, plane: str, through_mm: Array) -> Grid:
@@ -137,7 +146,7 @@ def _annotate(image: Image.Image, grid: Grid, letters: str, marks: Sequence[Mark
         write(x, size, letter, (1, 1, 1))
     for number, mark in enumerate(marks, 1):
         for line in grid.indices_kji(mark.lines_mm)[..., :0:-1]:
-            draw.line(line.ravel().tolist(), _rgb(mark.colour), width=2)
+            draw.line(line.ravel().tolist(), _rgb(mark.colour), width=_LINE_PIXELS)
         label = mark.label.replace("×", "x")  # the bundled font has no multiplication sign
         write(image.width - 3.5 * size, image.height - number * 1.2 * size, label, mark.colour)
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 from GliomaGraderLib.core.geometry import Array, Grid, coarsened, voxels
 from GliomaGraderLib.reporting.display import PLANES, Display
-from GliomaGraderLib.reporting.windows import Window
+from GliomaGraderLib.reporting.windows import Window, grey_levels
 
 # With a third more as text, and the key slices, a report stays under 5 MB.
 _IMAGE_BYTES = 2_500_000
@@ -68,8 +68,9 @@ def viewer_data(display: Display) -> dict[str, Any]:
 
 
 def _around_brain(display: Display, image: sitk.Image) -> sitk.Image:
-    box = Grid.of(image).box_around(display.frame.corners_mm())
-    return image[box[::-1]]
+    grid = Grid.of(image)
+    box = grid.box_around(display.frame.corners_mm())
+    return grid.cropped(box).image(voxels(image)[box])
 
 
 def _volume(display: Display, image: sitk.Image, window: Window, most_bytes: int) -> dict[str, Any]:
@@ -77,9 +78,7 @@ def _volume(display: Display, image: sitk.Image, window: Window, most_bytes: int
     for most_voxels, quality in _ATTEMPTS if has_room else _ATTEMPTS[1:]:
         small = _with_at_most(image, most_voxels)
         grid = Grid.of(small)
-        grey = (voxels(small) - np.float32(window[0])) * np.float32(255 / (window[1] - window[0]))
-        grey = (grey.clip(0, 255, out=grey) + np.float32(0.5)).astype(np.uint8)
-        mosaic, tile = _mosaic(grey * display.shown_on(grid))
+        mosaic, tile = _mosaic(grey_levels(voxels(small), window) * display.shown_on(grid))
         encoded = io.BytesIO()
         Image.fromarray(mosaic).save(encoded, "JPEG", quality=quality)
         if encoded.tell() <= most_bytes:

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from GliomaGraderLib.core.geometry import voxels
+from GliomaGraderLib.core.geometry import Array, voxels
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 
 Window: TypeAlias = tuple[float, float]
@@ -25,3 +25,8 @@ def window_of(aligned: AlignedStudy, name: str) -> Window:
     black = darkest if darkest < 0 else air if air > _AIR_OVER_MEDIAN * median else 0.0
     span = max(_TOP_OVER_MEDIAN * (median - black), _TOP_OVER_BRIGHTEST * (brightest - black))
     return black, black + (span or 1.0)
+
+
+def grey_levels(values: Array, window: Window) -> Array:
+    grey = (values - np.float32(window[0])) * np.float32(255 / (window[1] - window[0]))
+    return np.asarray((grey.clip(0, 255, out=grey) + np.float32(0.5)).astype(np.uint8))

@@ -327,9 +327,9 @@ def test_a_stored_scene_opens_whole_and_up_to_date(
         surroundings,
         "Enhancing tumour",
     ]
-    request = state.request()
-    assert (request.options.age, request.images.b_values) == (62, [0, 500, 1000])
+    assert state.request().options.age == 62
     press(panel, panel.grade)
+    assert state.result().provenance["series"]["adc"]["b_values"]["value"] == [0, 500, 1000]
     assert volumes(state.result())["whole"] == volumes_ml["whole"]
     assert len(rows(state.node_for("table"))) == 1
     enter(panel, "age", 30)
