@@ -1,5 +1,6 @@
 """A study whose series all lie in the reference series' patient space."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -51,7 +52,9 @@ class AlignedStudy:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        return {name: image_hash(series.image) for name, series in self.study.series.items()}
+        images = (series.image for series in self.study.series.values())
+        with ThreadPoolExecutor() as pool:
+            return dict(zip(self.study.series, pool.map(image_hash, images), strict=True))
 
     @cached_property
     def working_grid(self) -> Grid:

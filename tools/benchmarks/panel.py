@@ -1,12 +1,17 @@
 """Each panel action in desktop Slicer: how long it takes, and the longest that the window blocks.
 
 Slicer --additional-module-paths GliomaGrader --python-script tools/benchmarks/panel.py STUDY...
+
+Each study is taken twice: the second time the views are not drawn, which without a graphics card
+takes longer than all else.
 """
 
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -49,11 +54,12 @@ def measure(user: Any, folder: Path) -> None:
 def main() -> None:
     sys.path.append(str(Path(__file__).resolve().parents[2]))
     user = import_module("Testing.desktop.user").User()
-    for folder in map(Path, sys.argv[1:]):
-        print(folder.name)
+    for folder, is_drawn in product(map(Path, sys.argv[1:]), (True, False)):
+        print(folder.name, "" if is_drawn else "without drawing")
         slicer.mrmlScene.Clear(0)
         user.wait()
-        measure(user, folder)
+        with nullcontext() if is_drawn else slicer.util.RenderBlocker():
+            measure(user, folder)
 
 
 if __name__ == "__main__":

@@ -42,10 +42,10 @@ def _write_row(result: Result) -> None:
         state.set_nodes("table", [table := tables.new_table("GliomaGrader results")])
     study = study_code(result)
     row = tables.row_of_study(table, study)
-    tables.write_row(
+    tables.write_rows(
         table,
         table.GetNumberOfRows() if row is None else row,
-        result_row(result) | {tables.STUDY_COLUMN: study},
+        [result_row(result) | {tables.STUDY_COLUMN: study}],
     )
 
 

@@ -1,6 +1,7 @@
 """Table nodes."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import slicer
@@ -18,9 +19,7 @@ def new_table(name: str, rows: Sequence[Mapping[str, Any]] = ()) -> Any:
     node = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(name))
     node.SetUseColumnTitleAsColumnHeader(True)
     node.SetLocked(True)
-    with slicer.util.NodeModify(node):
-        for number, row in enumerate(rows):
-            write_row(node, number, row)
+    write_rows(node, 0, rows)
     return node
 
 
@@ -30,11 +29,11 @@ def row_of_study(node: Any, study: str) -> int | None:
     return next((row for row in rows if column.GetValue(row) == study), None)
 
 
-def write_row(node: Any, number: int, row: Mapping[str, Any]) -> None:
+def write_rows(node: Any, first: int, rows: Sequence[Mapping[str, Any]]) -> None:
     """Cells are text, so that what is unknown stays empty rather than 0."""
     table = node.GetTable()
     with slicer.util.NodeModify(node):
-        for name in row:
+        for name in dict.fromkeys(chain(*rows)):
             if table.GetColumnByName(name) is None:
                 column = vtk.vtkStringArray()
                 column.SetName(name)
@@ -46,8 +45,10 @@ def write_row(node: Any, number: int, row: Mapping[str, Any]) -> None:
                 node.SetColumnUnitLabel(name, unit)
         for index in range(table.GetNumberOfColumns()):
             column = table.GetColumn(index)
-            value = harmless(row.get(column.GetName()))
-            column.InsertValue(number, column_named(column.GetName()).text(value))
+            name = column.GetName()
+            text_of = column_named(name).text
+            for number, row in enumerate(rows, first):
+                column.InsertValue(number, text_of(harmless(row.get(name))))
         table.Modified()
 
 

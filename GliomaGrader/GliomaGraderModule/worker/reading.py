@@ -1,5 +1,7 @@
 """Reading a study's files for the scene, with the choices that the command line would make."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +49,9 @@ def read_study(request: Request, folder: Path) -> tuple[StudyContent, dict[Frame
             warnings += drawing.warnings
         except InputError as error:
             warnings.append(str(error))
-    saved = {kind: [_saved(each, folder) for each in rivals] for kind, rivals in series.items()}
+    with ThreadPoolExecutor() as pool:
+        files = pool.map(partial(_saved, folder), series.values())
+        saved = dict(zip(series, files, strict=True))
     checked = {
         saved[kind][0].source: found.series[kind].image
         for kind in ANATOMICAL_SERIES
@@ -57,6 +61,9 @@ def read_study(request: Request, folder: Path) -> tuple[StudyContent, dict[Frame
     return StudyContent(saved, drawing, warnings, found.notes), checked
 
 
-def _saved(candidate: Candidate[Volume], folder: Path) -> Candidate[FramesFile]:
-    file = finished(FramesFile.writing(Frames.of(candidate.source), folder))
-    return Candidate(file, candidate.name, candidate.kind, candidate.evidence)
+def _saved(folder: Path, rivals: list[Candidate[Volume]]) -> list[Candidate[FramesFile]]:
+    files = (finished(FramesFile.writing(Frames.of(each.source), folder)) for each in rivals)
+    return [
+        Candidate(file, each.name, each.kind, each.evidence)
+        for file, each in zip(files, rivals, strict=True)
+    ]
