@@ -106,7 +106,7 @@ def opening_demo(*, with_mask: bool) -> Job[dict[str, Any]]:
             Volume(kind, images, keywords.pop("b_values") if kind == "dwi" else None)
         )
         keywords[kind] = yield from volume_nodes.add_frames(
-            frames, f"Synthetic {SERIES_TITLES[kind]}"
+            frames, f"{SERIES_TITLES[kind]}, synthetic"
         )
     if with_mask:
         drawing = read_drawing(keywords["mask"], keywords.pop("labels"))

@@ -58,7 +58,7 @@ def _plotted_chart():
 def the_tutorial_step_by_step(user, studies):
     assert "qt-scripted-modules" in GliomaGraderLib.__file__
     panel = _sample(user)
-    assert _titles(user) == ["Synthetic T1c", "Synthetic FLAIR", "ADC map", "Enhancement map"]
+    assert _titles(user) == ["T1c, synthetic", "FLAIR, synthetic", "ADC map", "Enhancement map"]
     _assert_images_show(user)
 
     user.click(panel.segment)

@@ -253,7 +253,7 @@ def test_sample_data_and_the_self_test(scene, monkeypatch):
     GliomaGrader(parent := types.SimpleNamespace())
     slicer.app._target.startupCompleted.emit()
     application.sample_data[-1](None)
-    assert slicer.util.getNode("Synthetic T1c*") is not None
+    assert slicer.util.getNode("T1c, synthetic*") is not None
     assert not parent.icon.isNull()
     GliomaGraderTest().runTest()
 

@@ -3,7 +3,7 @@ class Volume {
   static async decode(stored) {
     const picture = new Image();
     picture.src = `data:image/jpeg;base64,${stored.jpeg}`;
-    await picture.decode();
+    await new Promise((loaded, failed) => Object.assign(picture, { onload: loaded, onerror: failed }));
     const canvas = document.createElement("canvas");
     [canvas.width, canvas.height] = [picture.width, picture.height];
     const context = canvas.getContext("2d");
