@@ -2,10 +2,12 @@
 
 import pytest
 
-from GliomaGraderLib import evaluate, grade, train
+from GliomaGraderLib import InputError, evaluate, grade, train
 from GliomaGraderLib.cli import main
+from GliomaGraderLib.cohort.entries import read_cohort
 from GliomaGraderLib.reporting import wording
 from GliomaGraderLib.training.labels import in_order, read_labels
+from GliomaGraderLib.training.selection import labelled_entries
 
 
 @pytest.mark.parametrize(
@@ -91,3 +93,11 @@ def test_the_default_model_answers_a_coarser_question(tmp_path, labels, classes)
     found = evaluate(table(tmp_path / "t.csv", "x", labels), target="x", out=tmp_path / "out")
     assert (found["classes"], list(found["excluded"])) == (classes, ["p2"])
     assert list(map(sum, found["confusion"])) == [2, 2]
+
+
+def test_a_study_under_two_ids_is_learned_from_once(tmp_path):
+    (tmp_path / "cases.csv").write_text("id,folder,grade\na,one,4\nb,two,2\nc,two/../one,4\n")
+    selection = labelled_entries(read_cohort(tmp_path / "cases.csv", also=["grade"]), "grade")
+    assert selection.without_repeats().excluded == {"c": "It has the same images as a."}
+    with pytest.raises(InputError, match="the same images as a"):
+        train(tmp_path / "cases.csv", target="grade", recipe="volumes", out=tmp_path / "model")

@@ -247,3 +247,27 @@ def test_ids_neither_escape_nor_collide(ids):
         set(name) & set("/\\:") or name.strip(". ") != name or name in ("CON", "results.csv")
         for name in names
     )
+
+
+def test_a_formula_without_a_value_fails_its_row_and_one_with_an_empty_value_does_not(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "age", "whole_ml", "enhancing_ml"])
+    for name in "abc":
+        book.active.append([name, f"=3*{ord(name)}/50", 30, 5])
+    book.save(tmp_path / "new.xlsx")
+    worked_out = {
+        b'<c r="B3"><f>3*98/50</f><v /></c>': b'<c r="B3" t="str"><f>""</f><v></v></c>',
+        b"<f>3*99/50</f><v />": b"<f>3*99/50</f><v>5.94</v>",
+    }
+    with (
+        zipfile.ZipFile(tmp_path / "new.xlsx") as new,
+        zipfile.ZipFile(tmp_path / "t.xlsx", "w") as out,
+    ):
+        for name in new.namelist():
+            content = new.read(name).replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />")
+            for before, after in worked_out.items():
+                content = content.replace(before, after)
+            out.writestr(name, content)
+    rows = predict(tmp_path / "t.xlsx")
+    assert [row["status"] for row in rows] == ["failed", "graded", "not_graded"]
+    assert "'=3*97/50' is not a number" in rows[0]["reason"]

@@ -12,7 +12,7 @@ from typing import Any
 from GliomaGraderLib.cohort.study_folders import StudyFolders, sheet_among_studies
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.notes import ids_listed
-from GliomaGraderLib.core.sources import Cohort
+from GliomaGraderLib.core.sources import Cohort, DicomFiles
 from GliomaGraderLib.io.b_values import parse_numbers
 from GliomaGraderLib.io.paths import split_selector
 from GliomaGraderLib.io.sheet_columns import Column
@@ -49,12 +49,23 @@ class Entry:
     def has_images(self) -> bool:
         return any(self.keywords.get(name) is not None for name in IMAGES)
 
+    @property
+    def image_places(self) -> tuple[object, ...]:
+        """Where each image lies, however it was named; None for one in memory."""
+        return tuple(_place(each) for name, each in self.sources() if name in IMAGES)
+
     def sources(self) -> Iterator[tuple[str, Any]]:
         """Each image, mask or folder, after the name of its keyword."""
         for name in SOURCES:
             given = self.keywords.get(name)
             several = given if isinstance(given, list | tuple) else [given]
             yield from ((name, each) for each in several if each is not None)
+
+
+def _place(source: object) -> object:
+    if isinstance(source, DicomFiles):
+        return tuple(sorted(source.files))
+    return source.resolve() if isinstance(source, Path) else None
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from GliomaGraderLib.cohort.cache import APPLICATION, store_privately
-from GliomaGraderLib.cohort.entries import IMAGES, Entry
+from GliomaGraderLib.cohort.entries import Entry
 from GliomaGraderLib.cohort.fingerprints import digest_of
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.notes import tell
-from GliomaGraderLib.core.sources import Cohort, DicomFiles
+from GliomaGraderLib.core.sources import Cohort
 from GliomaGraderLib.models.model import WEIGHTS
 
 
@@ -90,9 +90,4 @@ def _read(record: Path) -> KnownBatch | None:
 
 
 def _key(entry: Entry) -> str:
-    def place(source: object) -> object:
-        if isinstance(source, DicomFiles):
-            return sorted(source.files)
-        return source.resolve() if isinstance(source, Path) else None
-
-    return digest_of(entry.id, [place(each) for name, each in entry.sources() if name in IMAGES])
+    return digest_of(entry.id, entry.image_places)

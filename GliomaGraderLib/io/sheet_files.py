@@ -121,24 +121,33 @@ def _worksheets(path: Path) -> list[Page]:
         with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
             parts = zipfile.ZipFile(stream).infolist()
             _check_size(path, sum(part.file_size for part in parts), _MAX_UNPACKED_BYTES)
-            sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
-            return [_worksheet(sheet, path, alone=len(sheets) == 1) for sheet in sheets]
+            values, formulas = (
+                openpyxl.load_workbook(stream, read_only=True, data_only=only).worksheets
+                for only in (True, False)
+            )
+            return [
+                _worksheet(*each, path, alone=len(values) == 1)
+                for each in zip(values, formulas, strict=True)
+            ]
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, TypeError, ValueError) as e:
         raise InputError(f"{path} is damaged, protected or no .xlsx workbook.") from e
 
 
-def _worksheet(sheet: Any, path: Path, *, alone: bool) -> Page:
-    sheet.reset_dimensions()  # the size that a worksheet states may be too small
-    lines = (Line(n, list(map(_shown, row))) for n, row in enumerate(sheet.iter_rows(), 1))
+def _worksheet(sheet: Any, formulas: Any, path: Path, *, alone: bool) -> Page:
+    for each in (sheet, formulas):
+        each.reset_dimensions()  # the size that a worksheet states may be too small
+    rows = zip(sheet.iter_rows(), formulas.iter_rows(values_only=True), strict=True)
+    lines = (Line(number, list(map(_shown, *row))) for number, row in enumerate(rows, 1))
     name = path.name if alone else f"the worksheet '{sheet.title}' of {path.name}"
     return Page(name, _filled(lines, path), is_text=False, hidden=sheet.sheet_state != "visible")
 
 
-def _shown(cell: Any) -> str:
+def _shown(cell: Any, written: object) -> str:
+    """A formula that no program has worked out is shown as it is, so as not to pass for empty."""
     if cell.value is None:
-        return ""
+        return str(written or "") if cell.data_type == "n" else ""
     # Excel stores the id 007 as the number 7 with a format.
     padded = type(cell.value) is int and re.fullmatch("0+", cell.number_format or "")
     return str(cell.value).strip().zfill(len(padded[0]) if padded else 0)

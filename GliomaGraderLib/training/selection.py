@@ -23,6 +23,16 @@ class Selection:
     def of(cls, listing: Listing) -> "Selection":
         return cls(listing.entries).without([entry.problem for entry in listing.entries])
 
+    def without_repeats(self) -> "Selection":
+        """A study under two ids could be learned from in one fold and scored in another."""
+        first_with: dict[tuple[object, ...], Entry] = {}
+        reasons: list[str | None] = []
+        for entry in self.entries:
+            places = entry.image_places
+            first = first_with.setdefault(places, entry) if places and all(places) else entry
+            reasons.append(None if first is entry else f"It has the same images as {first.id}.")
+        return self.without(reasons)
+
     def without(self, reasons: Sequence[str | None]) -> "Selection":
         """`reasons` has, for each entry, why it is left out, or None to keep it."""
         uses = Counter(entry.id for entry in self.entries)

@@ -126,7 +126,7 @@ def _selected(cohort: Cohort, options: TrainingOptions, out: Path) -> tuple[Sele
     listing = read_reviewed_cohort(cohort, skip=out, also=also, measured=VOLUME_COLUMNS)
     selection = (
         Selection.of(listing) if options.learns_tissues else labelled_entries(listing, column)
-    )
+    ).without_repeats()
     tell([*listing.notes, *selection.described()])
     if column:
         selection.check_class_sizes()
