@@ -101,10 +101,8 @@ def test_poor_scans_are_still_recognised(called, name):
 def test_landmarks_of_a_tilted_brain(tilted, point_mm, side, lobe):
     matrix, anatomy = tilted
     points_mm = (matrix @ [*point_mm, 1])[None, :3]
-    assert (location.side(points_mm, anatomy), location.main_lobe(points_mm, anatomy)) == (
-        side,
-        lobe,
-    )
+    assert location.side(points_mm, anatomy) == side
+    assert location.lobe_shares(points_mm, anatomy)[lobe] == 1
 
 
 @pytest.mark.parametrize(("x_mm", "expected"), [(25, "left"), (-25, "right"), (2, "both")])

@@ -118,7 +118,7 @@ def test_stated_absence_of_enhancement_is_obeyed_doubted_and_keeps_grade_4_plaus
     assert volumes(result)["enhancing"] == 0
     assert result.grade["conclusion"] == "uncertain"
     assert 4 in result.grade["plausible"]
-    assert any("seems to enhance, in the left" in warning for warning in result.warnings)
+    assert any("seems to enhance, in or beside the left" in warning for warning in result.warnings)
 
 
 def slab(v, thickness):
