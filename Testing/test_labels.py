@@ -2,12 +2,11 @@
 
 import pytest
 
-from GliomaGraderLib import InputError, evaluate, grade, train
+from GliomaGraderLib import evaluate, grade, train
 from GliomaGraderLib.cli import main
-from GliomaGraderLib.cohort.entries import read_cohort
 from GliomaGraderLib.reporting import wording
 from GliomaGraderLib.training.labels import in_order, read_labels
-from GliomaGraderLib.training.selection import labelled_entries
+from Testing.helpers import synthetic_cohort
 
 
 @pytest.mark.parametrize(
@@ -95,9 +94,19 @@ def test_the_default_model_answers_a_coarser_question(tmp_path, labels, classes)
     assert list(map(sum, found["confusion"])) == [2, 2]
 
 
-def test_a_study_under_two_ids_is_learned_from_once(tmp_path):
-    (tmp_path / "cases.csv").write_text("id,folder,grade\na,one,4\nb,two,2\nc,two/../one,4\n")
-    selection = labelled_entries(read_cohort(tmp_path / "cases.csv", also=["grade"]), "grade")
-    assert selection.without_repeats().excluded == {"c": "It has the same images as a."}
-    with pytest.raises(InputError, match="the same images as a"):
-        train(tmp_path / "cases.csv", target="grade", recipe="volumes", out=tmp_path / "model")
+@pytest.fixture(scope="module")
+def small_cohort(tmp_path_factory):
+    return synthetic_cohort(tmp_path_factory.mktemp("cohort"), [2, 4] * 3).parent
+
+
+@pytest.mark.parametrize(("studies", "patients"), [(range(6), 6), ([0, 1] * 3, 7)])
+def test_a_study_under_two_ids_is_learned_from_once(small_cohort, tmp_path, studies, patients):
+    rows = [f"{n},{small_cohort / f'{s:03}'},{2 + s % 2 * 2}" for n, s in enumerate(studies)]
+    again = f"again,{small_cohort / '001/../000'},2"
+    (tmp_path / "cases.csv").write_text("\n".join(["id,folder,grade", *rows, again]))
+    found = train(tmp_path / "cases.csv", target="grade", recipe="volumes", out=tmp_path / "model")
+    assert found["patients"] == patients
+    if patients == 6:
+        assert found["excluded"] == {"again": "It has the same images as 0."}
+    else:
+        assert any("the scores and the model mean nothing" in note for note in found["notes"])

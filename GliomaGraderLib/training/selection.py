@@ -1,7 +1,7 @@
 """Who takes part in training or evaluation, and why the others do not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from GliomaGraderLib.cohort.entries import Entry, Listing
@@ -80,6 +80,10 @@ class Selection:
             cells = [f"'{cell}'" for cell, own in self.class_of.items() if own == label]
             written = "" if cells == [f"'{label}'"] else f", written {listed(cells)}"
             yield f"{label} ({count} patient{'s' * (count != 1)}{written})"
+
+    def has_enough_of(self, classes: Iterable[str]) -> bool:
+        counts = self.class_counts
+        return all(counts.get(label, 0) >= FEWEST_IN_CLASS for label in classes)
 
     def check_class_sizes(self) -> None:
         counts = self.class_counts

@@ -33,6 +33,11 @@ from GliomaGraderLib.training.report import tissue_report, validation_report
 from GliomaGraderLib.training.selection import Selection, labelled_entries
 from GliomaGraderLib.training.trained import TrainedModel
 
+_ONLY_REPEATS = (
+    "A class has enough patients only because studies are listed under several ids. That tries "
+    "the recipe out, but the scores and the model mean nothing."
+)
+
 
 def train(
     cohort: Cohort,
@@ -126,11 +131,17 @@ def _selected(cohort: Cohort, options: TrainingOptions, out: Path) -> tuple[Sele
     listing = read_reviewed_cohort(cohort, skip=out, also=also, measured=VOLUME_COLUMNS)
     selection = (
         Selection.of(listing) if options.learns_tissues else labelled_entries(listing, column)
-    ).without_repeats()
-    tell([*listing.notes, *selection.described()])
+    )
+    notes = list(listing.notes)
+    distinct = selection.without_repeats()
+    if not column or distinct.has_enough_of(selection.class_counts):
+        selection = distinct
+    elif distinct != selection:
+        notes.append(_ONLY_REPEATS)
+    tell([*notes, *selection.described()])
     if column:
         selection.check_class_sizes()
-    return selection, list(listing.notes)
+    return selection, notes
 
 
 def _measured(

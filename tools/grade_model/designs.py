@@ -53,7 +53,7 @@ WITHOUT_AGE = Design(
     "t1c",
     tuple(term for term in volume_regression.TERMS if "age" not in term),
     ("log_enhancing",),
-    ("Without enhancement, age decides much: over 55, about half of such tumours are grade 4.",),
+    ("If a tumour does not enhance, age decides much: over 55, about half are grade 4.",),
 )
 WITHOUT_CONTRAST = Design(
     "without contrast",
