@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -102,12 +103,15 @@ def _guarded(job: Callable[[Entry], T], number: int, entry: Entry) -> tuple[int,
 def _backend(jobs: int, scheduler: str | None) -> Iterator[type[Exception]]:
     """Yields the error by which this backend reports a dead worker."""
     if scheduler is None:
-        with joblib.parallel_config(
+        pool = joblib.parallel_config(
             "loky",
             inner_max_num_threads=max(1, joblib.cpu_count() // jobs),
             initializer=_end_with,
             initargs=(os.getpid(),),
-        ):
+        )
+        with pool, warnings.catch_warnings():
+            # loky renews a worker that has grown, as after a large study. No case is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while")
             yield TerminatedWorkerError
         return
     require_extra("cluster", "A Dask scheduler")

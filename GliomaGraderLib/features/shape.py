@@ -8,7 +8,7 @@ from GliomaGraderLib.features.statistics import Features
 
 _FEW_POINTS = 1500
 # A plane's diameter lies close to one of these, so its widths along them bound it.
-_ANGLES = np.linspace(0, np.pi, 12, endpoint=False)
+_ANGLES = np.linspace(0, np.pi, 8, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 

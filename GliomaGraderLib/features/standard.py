@@ -41,13 +41,14 @@ class RegionRadiomics:
     ) -> Features:
         """The 93 features of intensity and texture."""
         values = image[self.box].take(self._inside)
-        return self.of_voxels(values.astype(float), bin_width, bin_count)
+        return self.of_voxels(values, bin_width, bin_count)
 
     def of_voxels(self, values: Array, bin_width: float, bin_count: int | None = None) -> Features:
+        exact = values.astype(float, copy=False)
         if bin_count is None:
-            grey = texture.Texture(self.region, texture.levels_of_width(values, bin_width))
+            grey = texture.Texture(self.region, texture.levels_of_width(exact, bin_width))
         else:
-            grey = texture.Texture(self.region, texture.levels_of_count(values, bin_count))
+            grey = texture.Texture(self.region, texture.levels_of_count(exact, bin_count))
         if not len(pairs := grey.cooccurrences()):
             raise InputError("The region has no two neighbouring voxels, so it has no texture.")
         return _named(

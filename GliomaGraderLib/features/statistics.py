@@ -34,7 +34,7 @@ def _ratio(numerator: Array, denominator: Array, undefined: float) -> Array:
 
 
 def first_order(values: Array, histogram: Array, voxel_mm3: float) -> Features:
-    values = np.sort(values)
+    values = np.sort(values).astype(float)  # a scanner's integers sort far faster
     ranks = (len(values) - 1) * np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
     below = values[ranks.astype(int)]
     above = values[np.ceil(ranks).astype(int)]

@@ -66,7 +66,9 @@ class Sizes:
 def _pair_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Array:
     cells = rows * shape[1]
     cells += columns
-    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = np.zeros(shape, np.intp)
+    np.add.at(counts.ravel(), cells, 1)  # bincount would first look for the highest
+    return counts
 
 
 class Region:

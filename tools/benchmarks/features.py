@@ -30,10 +30,10 @@ def main() -> None:
     if arguments.peers:
         pythons |= dict.fromkeys(("flash", "numpyradiomics", "pictologics"), arguments.peers)
     for engine, python in pythons.items():
-        warm_s = float(cost(python, *ENGINES, engine, study, 2).output)
+        warm_s = float(cost(python, *ENGINES, engine, study, 3).output)
         print(
-            f"{engine:16} warm {warm_s:6.2f} CPU s; fresh process",
-            cost(python, *ENGINES, engine, study, 1, repeats=2),
+            f"{engine:16} warm {warm_s:6.3f} CPU s; fresh process",
+            cost(python, *ENGINES, engine, study, 1, repeats=3),
             flush=True,
         )
     image = study / "t1c.nii.gz"
