@@ -1,6 +1,7 @@
 """The drawing that belongs to a study, in the space of its reference series."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,23 +34,26 @@ def drawing_for(aligned: AlignedStudy, options: Options) -> Drawing | None:
         if options.labels:
             raise InputError("A label scheme was given without a mask.")
         return None
-    drawing = read_drawing(_with_the_series_transform(source, aligned), options.labels)
+    grids = [(Grid.of(each.image), each.unused_grid) for each in aligned.study.series.values()]
+    drawing = read_drawing(with_the_series_transform(source, grids), options.labels)
     check_voxel_size(drawing.grid, drawing.name)
     if options.uses_folder_mask:
         drawing = replace(drawing, notes=("The folder's own mask was used.", *drawing.notes))
     return _in_reference_space(drawing, aligned) if drawing.segments else drawing
 
 
-def _with_the_series_transform(source: Any, aligned: AlignedStudy) -> Any:
-    """A mask that a program saved by a series' other NIfTI transform has that series' voxels."""
-    series = aligned.study.series.values()
-    unused = {each.unused_grid: Grid.of(each.image) for each in series if each.unused_grid}
+def with_the_series_transform(source: Any, grids: Sequence[tuple[Grid, Grid | None]]) -> Any:
+    """A mask that a program saved by a series' other NIfTI transform has that series' voxels.
+
+    `grids` has each series' own, and that of its other transform if the two disagree.
+    """
+    unused = {other: used for used, other in grids if other}
     is_dicom = isinstance(source, str | os.PathLike) and is_dicom_path(Path(source))
     if not unused or is_dicom or not isinstance(source, str | os.PathLike | sitk.Image | Volume):
         return source
     volume = read_source(source, "mask")
     grid = Grid.of(volume.frames[0])
-    if any(grid.matches(Grid.of(each.image), SAME_PLACE_MM) for each in series):
+    if any(grid.matches(used, SAME_PLACE_MM) for used, _ in grids):
         return volume
     for other, used in unused.items():
         if used.size == grid.size and grid.matches(other, SAME_PLACE_MM):

@@ -23,6 +23,7 @@ from Testing.helpers import (
     assert_documented,
     changed,
     defaults_of,
+    moved,
     rigid,
     save_study,
     synthetic_cohort,
@@ -30,6 +31,7 @@ from Testing.helpers import (
 )
 from Testing.host import application
 from Testing.host.actions import FLAIR_ABNORMALITY, load, node_ids, paint, rows, segment_names
+from Testing.test_nifti_transforms import with_stale_qform
 
 
 @pytest.fixture
@@ -381,3 +383,19 @@ def test_segmenting_without_contrast_makes_no_enhancing_segment(logic):
     outlined = logic.segment(flair=study["flair"])
     assert segment_names(outlined) == [FLAIR_ABNORMALITY, "Non-enhancing core"]
     assert volumes(logic.grade(**study, mask=outlined))["enhancing"] > 10
+
+
+def test_a_stale_qform_gives_the_librarys_result_also_in_a_reopened_scene(logic, scene, tmp_path):
+    study = synthetic_study(spacing_mm=4)
+    by_the_qform = moved(study["mask"], rigid((0, 0, 0), (0, 12, 0)))
+    folder = save_study(study | {"mask": by_the_qform}, tmp_path / "study")
+    (folder / "t1c.nii.gz").unlink()
+    with_stale_qform(folder / "t1c.nii", study["t1c"])
+    expected = grade(folder, age=62)
+    names = {keyword: node.GetName() for keyword, node in logic.load_study(folder).items()}
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
+    result = logic.grade(**{k: scene.GetFirstNodeByName(name) for k, name in names.items()}, age=62)
+    assert result.regions["core"] == expected.regions["core"]
+    assert result.provenance["series"]["t1c"]["transform"]["value"] == "sform"
+    assert any("qform and sform disagree" in warning for warning in result.warnings)

@@ -22,6 +22,7 @@ from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_w
 from GliomaGraderModule.worker.frames import Frames, slabs
 
 _ACQUISITION = "GliomaGrader.Acquisition"
+_READING = "GliomaGrader.Reading"
 _LABELS = "MultiVolume.FrameLabels"
 _LABEL_KIND = "MultiVolume.FrameIdentifyingDICOMTagName"
 
@@ -51,7 +52,9 @@ def frames_of(node: Any) -> Frames:
     elif len(arrays) > 1 and not b_values and (path := file_of(holder)):
         b_values = stated_b_values(path, Volume(name, []))
     grid = grid_from_ras(world, arrays[0].shape)
-    return Frames(name, grid, arrays, b_values, times_s, acquisition_of(holder))
+    transform, notes = _stored(holder, _READING) or (None, ())
+    acquisition = acquisition_of(holder)
+    return Frames(name, grid, arrays, b_values, times_s, acquisition, transform, tuple(notes))
 
 
 def modified_times(node: Any) -> list[int]:
@@ -109,9 +112,9 @@ def add_frames(frames: Frames, title: str) -> Generator[None, None, Any]:
             )
         own_nodes.adopt(slicer.mrmlScene.AddNode(node), title)
     if frames.acquisition.patient_key:
-        node.SetAttribute(
-            _ACQUISITION, json.dumps(asdict(frames.acquisition), default=str).encode().hex()
-        )
+        _store(node, _ACQUISITION, asdict(frames.acquisition))
+    if frames.transform or frames.notes:
+        _store(node, _READING, (frames.transform, frames.notes))
     yield
     return node
 
@@ -161,8 +164,7 @@ def file_of(node: Any) -> Path | None:
 def acquisition_of(node: Any) -> Acquisition:
     acquisition = Acquisition()
     database: Any = getattr(slicer, "dicomDatabase", None)
-    if stored := node.GetAttribute(_ACQUISITION):
-        fields = json.loads(bytes.fromhex(stored))
+    if fields := _stored(node, _ACQUISITION):
         acquisition = Acquisition(**fields | {"files": tuple(map(Path, fields["files"]))})
     elif (uids := node.GetAttribute("DICOM.instanceUIDs")) and database:
         acquisition = Acquisition(
@@ -170,3 +172,13 @@ def acquisition_of(node: Any) -> Acquisition:
         )
     present = acquisition.files and acquisition.files[0].is_file()
     return acquisition if present else replace(acquisition, files=())
+
+
+def _store(node: Any, attribute: str, value: object) -> None:
+    """In hexadecimal, which survives Slicer's separators in a saved scene."""
+    node.SetAttribute(attribute, json.dumps(value, default=str).encode().hex())
+
+
+def _stored(node: Any, attribute: str) -> Any:
+    text = node.GetAttribute(attribute)
+    return json.loads(bytes.fromhex(text)) if text else None

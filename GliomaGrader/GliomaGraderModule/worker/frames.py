@@ -11,9 +11,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from GliomaGraderLib.core.geometry import Array, Grid, voxels
+from GliomaGraderLib.core.provenance import Sourced
 from GliomaGraderLib.core.sources import Acquisition, Volume
 
 T = TypeVar("T")
+_FACTS = ("b_values", "times_s", "acquisition", "transform", "notes")
 _SLAB_BYTES = 32_000_000
 _ALIGNMENT_BYTES = 64
 
@@ -28,18 +30,20 @@ class Frames:
     b_values: tuple[float, ...] | None = None
     times_s: tuple[float, ...] | None = None
     acquisition: Acquisition = field(default_factory=Acquisition)
+    transform: Sourced[str] | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, volume: Volume) -> "Frames":
         """Views, which last as long as the volume does."""
         arrays = [voxels(frame) for frame in volume.frames]
         grid = Grid.of(volume.frames[0])
-        return cls(volume.name, grid, arrays, volume.b_values, volume.times_s, volume.acquisition)
+        return cls(volume.name, grid, arrays, **{name: getattr(volume, name) for name in _FACTS})
 
     def volume(self, images: list[sitk.Image] | None = None) -> Volume:
         """With `images`, if the arrays have been made into them before."""
         frames = images or [self.grid.image(array) for array in self.arrays]
-        return Volume(self.name, frames, self.b_values, self.times_s, self.acquisition)
+        return Volume(self.name, frames, **{name: getattr(self, name) for name in _FACTS})
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 import SimpleITK as sitk
 
 from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Grid
 from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.provenance import ValueSource
 from GliomaGraderLib.core.sources import Volume
@@ -16,6 +17,7 @@ from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Candidate
 from GliomaGraderLib.preprocessing.folder_series import FolderSeries, read_folder
 from GliomaGraderLib.preprocessing.loading import named_volumes
+from GliomaGraderLib.segmentation.placement import with_the_series_transform
 from GliomaGraderModule.worker.frames import Frames, FramesFile, finished
 from GliomaGraderModule.worker.messages import StudyContent
 
@@ -45,7 +47,9 @@ def read_study(request: Request, folder: Path) -> tuple[StudyContent, dict[Frame
         warnings.append(f"The folder holds {len(masks)} masks, so none was loaded.")
     elif masks:
         try:
-            drawing = read_drawing(masks[0], options.labels)
+            volumes = [each.source for rivals in series.values() for each in rivals]
+            grids = [(Grid.of(each.frames[0]), each.unused_grid) for each in volumes]
+            drawing = read_drawing(with_the_series_transform(masks[0], grids), options.labels)
             warnings += drawing.warnings
         except InputError as error:
             warnings.append(str(error))
