@@ -16,7 +16,7 @@ from GliomaGraderLib.cohort.entries import Entry
 from GliomaGraderLib.core.options import Request, TrainingOptions
 from GliomaGraderLib.core.vocabulary import silent
 from GliomaGraderLib.features.catalogue import feature_set
-from GliomaGraderLib.features.feature_set import Sample, one_row
+from GliomaGraderLib.features.feature_set import FeatureSet, Sample, one_row
 from GliomaGraderLib.grading.examination import examine
 from GliomaGraderLib.io.sheets import Row
 from GliomaGraderLib.models.model import Model
@@ -244,6 +244,32 @@ def test_a_folds_thresholds_come_from_models_that_saw_none_of_its_patients(monke
     for number, ((train_patients, _), bits) in enumerate(zip(folds, seen, strict=True)):
         expected = [31 - 2**number - 2 ** fold_of[patient] for patient in train_patients]
         assert bits.tolist() == pytest.approx(expected)
+
+
+def test_the_scale_behind_a_folds_thresholds_is_learned_without_it(monkeypatch):
+    truth = np.arange(40) % 2
+    folds = stratified_folds(truth, 5, 0)
+
+    def learn(samples):
+        """The scale names the one fold that it was not learned from."""
+        used = {sample.columns["number"][0] for sample in samples}
+        (unused,) = (number for number, (_, test) in enumerate(folds) if used.isdisjoint(test))
+        return {"unused": unused}
+
+    def fit(rows):
+        answer = np.array([rows.values[0, 0], 8 - rows.values[0, 0]]) / 8
+        return SimpleNamespace(probabilities=lambda table: answer)
+
+    features = FeatureSet(None, (), learn, lambda _, settings: one_row(settings))
+    cohort = LabelledCohort(
+        features, [Sample(one_row({"number": n})) for n in range(40)], truth, False
+    )
+    seen = []
+    monkeypatch.setattr(
+        metrics, "plausibility_thresholds", lambda _, p: seen.append(p[:, 0] * 8) or [0, 0]
+    )
+    cohort.plausible(fit, ["unused"], folds, np.full((40, 2), 0.5))
+    assert np.array(seen) == pytest.approx(np.arange(5)[:, None] * np.ones(32))
 
 
 @pytest.mark.parametrize(
