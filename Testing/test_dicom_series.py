@@ -298,6 +298,19 @@ def test_compressions(tmp_path, needs, command, atol):
     np.testing.assert_allclose(voxels(image), values, atol=atol)
 
 
+@pytest.mark.parametrize("bits", [0, 17, 80])
+def test_a_jpeg_of_an_impossible_bit_depth_is_refused(tmp_path, needs, bits):
+    needs(shutil.which("dcmcjpeg"), "dcmtk is not installed")
+    for path in write_series(tmp_path, [IMAGE], 3, TIMING["flair"]):
+        subprocess.run(["dcmcjpeg", "+e1", path, path], check=True)
+    frame_header = b"\xff\xc3\x00\x0b"
+    path.write_bytes(
+        path.read_bytes().replace(frame_header + b"\x10", frame_header + bytes([bits]))
+    )
+    with pytest.raises(InputError, match="cannot be decoded"):
+        read_source(tmp_path, "flair")
+
+
 def test_jpeg_2000(tmp_path):
     for path in write_series(tmp_path, [IMAGE], 3, TIMING["flair"]):
         dataset = pydicom.dcmread(path)

@@ -17,6 +17,8 @@ from GliomaGraderLib.io.dicom_files import DicomFile
 from GliomaGraderLib.io.itk_names import itk_name
 
 _FORMAT_TAGS = ("Rows", "Columns", "BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation")
+_JPEG_FRAME_MARKERS = (b"\xff\xc0", b"\xff\xc1", b"\xff\xc2", b"\xff\xc3")
+_JPEG_BIT_DEPTHS = range(2, 17)
 
 
 def stored_values(files: Iterable[DicomFile]) -> dict[DicomFile, Array]:
@@ -77,6 +79,8 @@ def _decompressed(files: Sequence[DicomFile]) -> list[Array]:
         for file, count in zip(files, counts, strict=True)
         for stream in generate_frames(file.rest().PixelData, number_of_frames=count)
     ]
+    for stream in streams:
+        _check_jpeg_bit_depth(stream)
     dataset = _described_as(files[0], pydicom.Dataset(), len(streams))
     dataset.PixelData = encapsulate(streams)
     with tempfile.TemporaryDirectory() as scratch:
@@ -85,3 +89,14 @@ def _decompressed(files: Sequence[DicomFile]) -> list[Array]:
             values = sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO="GDCMImageIO"))
     stacked = values.reshape(sum(counts), dataset.Rows, dataset.Columns)
     return np.split(stacked, np.cumsum(counts)[:-1])
+
+
+def _check_jpeg_bit_depth(stream: bytes) -> None:
+    """On one that JPEG does not have, ITK's decoder takes the whole process down."""
+    position = 2 if stream.startswith(b"\xff\xd8") else len(stream)
+    while (marker := stream[position : position + 2]).startswith(b"\xff"):
+        if marker in _JPEG_FRAME_MARKERS:
+            if stream[position + 4] not in _JPEG_BIT_DEPTHS:
+                raise ValueError("The JPEG stream states an impossible bit depth.")
+            return
+        position += 2 + int.from_bytes(stream[position + 2 : position + 4])
