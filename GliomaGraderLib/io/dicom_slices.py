@@ -14,7 +14,7 @@ from GliomaGraderLib.io.dicom_diffusion import Weighting
 from GliomaGraderLib.io.dicom_frames import Frame
 from GliomaGraderLib.io.dicom_index import DicomSeries
 from GliomaGraderLib.io.dicom_pixels import stored_values
-from GliomaGraderLib.io.dicom_stack import slice_numbers
+from GliomaGraderLib.io.dicom_stack import plane_grid, slice_numbers
 
 _SAME_B_VALUE = 0.02  # relative; the slices of one volume differ by rounding at most
 
@@ -51,7 +51,7 @@ def read_slices(series: DicomSeries, frames: Sequence[Frame]) -> list[Slice]:
         raise InputError(f"A file of {series.name} is truncated or cannot be decoded.") from error
     if not frames[0].is_mosaic:
         return [
-            Slice(f, _grid_of(f), values, series.weightings[f]) for f, values in pictures.items()
+            Slice(f, plane_grid(f), values, series.weightings[f]) for f, values in pictures.items()
         ]
     from GliomaGraderLib.io.dicom_mosaics import unpacked_mosaics
 
@@ -86,19 +86,6 @@ def sorted_volumes(slices: Sequence[Slice], name: str, *, dynamic: bool) -> list
         if not np.allclose(b_values, b_values[0], rtol=_SAME_B_VALUE, atol=1):
             raise InputError(f"Slices are missing from {name}: its positions differ in b-values.")
     return sorted(volumes, key=lambda volume: _acquisition_order(volume[0]))
-
-
-def _grid_of(frame: Frame) -> Grid:
-    along_row, along_column = (v / np.linalg.norm(v) for v in np.reshape(frame.orientation, (2, 3)))
-    normal = np.cross(along_row, along_column)
-    direction = np.column_stack([along_row, along_column, normal / np.linalg.norm(normal)])
-    thickness_mm = abs(frame.number("SliceThickness") or 1)
-    return Grid(
-        (*frame.shape[::-1], 1),
-        (*frame.spacing_mm[::-1], thickness_mm),
-        frame.position_mm,
-        tuple(direction.ravel().tolist()),
-    )
 
 
 def _without_repeats(planes: list[list[Slice]], *, dynamic: bool) -> list[list[Slice]]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from GliomaGraderLib.core.geometry import Array
+from GliomaGraderLib.core.errors import InputError
+from GliomaGraderLib.core.geometry import Array, Grid
 from GliomaGraderLib.io.dicom_frames import Frame
 
 # Frames of these types are no magnitude slices, whatever series they were filed in.
@@ -15,6 +16,8 @@ OTHER_TYPES = frozenset({
 })  # fmt: skip
 _SAME_PLANE_MM = 0.05  # positions are stored as rounded text
 _SAME_LAYOUT = 0.005  # in direction cosines and in millimetres of pixel spacing
+_LARGEST_MISPLACEMENT_VOXELS = 0.1  # rounding does less; a missing slice far more
+_LARGEST_SHIFT_PIXELS = 0.5  # the rounding of a position may be a good part of a small pixel
 
 
 def main_stack(frames: Sequence[Frame]) -> list[Frame]:
@@ -41,6 +44,39 @@ def slice_count(frames: Sequence[Frame]) -> int | None:
         return None
     normal = np.cross(*np.reshape(frames[0].orientation, (2, 3)))
     return int(slice_numbers(np.array([frame.position_mm for frame in frames]), normal).max()) + 1
+
+
+def plane_grid(frame: Frame) -> Grid:
+    along_row, along_column = (v / np.linalg.norm(v) for v in np.reshape(frame.orientation, (2, 3)))
+    normal = np.cross(along_row, along_column)
+    direction = np.column_stack([along_row, along_column, normal / np.linalg.norm(normal)])
+    thickness_mm = abs(frame.number("SliceThickness") or 1)
+    return Grid(
+        (*frame.shape[::-1], 1),
+        (*frame.spacing_mm[::-1], thickness_mm),
+        frame.position_mm,
+        tuple(direction.ravel().tolist()),
+    )
+
+
+def grid_through(planes: Sequence[Grid], numbers: Sequence[int], name: str) -> Grid:
+    """Through the first and the last plane. It is sheared if they are not above each other."""
+    first = planes[0]
+    steps_mm = first.steps_mm
+    if numbers[-1]:
+        steps_mm[:, 2] = np.subtract(planes[-1].origin_mm, first.origin_mm) / numbers[-1]
+    grid = Grid.of_steps((*first.size[:2], numbers[-1] + 1), steps_mm, first.origin_mm)
+    check_planes_on(grid, planes, numbers, name)
+    return grid
+
+
+def check_planes_on(grid: Grid, planes: Sequence[Grid], numbers: Sequence[int], name: str) -> None:
+    """Each plane must be the grid's slice of its number."""
+    indices = grid.indices_kji([plane.origin_mm for plane in planes])
+    if np.abs(indices[:, 0] - numbers).max() > _LARGEST_MISPLACEMENT_VOXELS:
+        raise InputError(f"Slices are missing from {name}, or are unevenly spaced.")
+    if np.abs(indices[:, 1:]).max() > _LARGEST_SHIFT_PIXELS:
+        raise InputError(f"The slices of {name} are shifted against each other.")
 
 
 def _layout(frame: Frame) -> tuple[float, ...]:

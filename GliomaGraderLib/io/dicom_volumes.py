@@ -12,13 +12,11 @@ from GliomaGraderLib.io.dicom_files import quietly
 from GliomaGraderLib.io.dicom_frames import Frame
 from GliomaGraderLib.io.dicom_index import DicomSeries
 from GliomaGraderLib.io.dicom_slices import Slice, read_slices, sorted_volumes
-from GliomaGraderLib.io.dicom_stack import OTHER_TYPES
+from GliomaGraderLib.io.dicom_stack import OTHER_TYPES, check_planes_on, grid_through
 from GliomaGraderLib.io.dwi_parts import SAME_ECHO_MS
 from GliomaGraderLib.io.volumes import check_size
 
 _LONG_ECHO_KINDS = ("t2", "flair")
-_LARGEST_MISPLACEMENT_VOXELS = 0.1  # rounding does less; a missing slice far more
-_LARGEST_SHIFT_PIXELS = 0.5  # the rounding of a position may be a good part of a small pixel
 _MOST_STRAY_SHARE = 0.5  # of the stack's frames; more are a second stack, not a localiser
 
 
@@ -27,7 +25,7 @@ def read_series(series: DicomSeries, kind: str) -> Volume:
     volumes = series_slices(series, kind)
     grid = stack_grid(volumes[0], series.name)
     for volume in volumes[1:]:
-        _check_on(grid, volume, series.name)
+        check_planes_on(grid, [each.grid for each in volume], range(len(volume)), series.name)
     states_b_values = any(volume[0].weighting.b_value is not None for volume in volumes)
     return Volume(
         series.name,
@@ -54,24 +52,7 @@ def series_slices(series: DicomSeries, kind: str) -> list[list[Slice]]:
 
 
 def stack_grid(volume: Sequence[Slice], name: str) -> Grid:
-    """Through the first and the last slice. It is sheared if they are not above each other."""
-    first = volume[0].grid
-    steps_mm = first.steps_mm
-    if len(volume) > 1:
-        span_mm = np.subtract(volume[-1].grid.origin_mm, first.origin_mm)
-        steps_mm[:, 2] = span_mm / (len(volume) - 1)
-    grid = Grid.of_steps((*first.size[:2], len(volume)), steps_mm, first.origin_mm)
-    _check_on(grid, volume, name)
-    return grid
-
-
-def _check_on(grid: Grid, volume: Sequence[Slice], name: str) -> None:
-    indices = grid.indices_kji([each.grid.origin_mm for each in volume])
-    indices[:, 0] -= np.arange(len(volume))
-    if np.abs(indices[:, 0]).max() > _LARGEST_MISPLACEMENT_VOXELS:
-        raise InputError(f"Slices are missing from {name}, or are unevenly spaced.")
-    if np.abs(indices[:, 1:]).max() > _LARGEST_SHIFT_PIXELS:
-        raise InputError(f"The slices of {name} are shifted against each other.")
+    return grid_through([each.grid for each in volume], range(len(volume)), name)
 
 
 def _of_one_echo(series: DicomSeries, kind: str) -> list[Frame]:
