@@ -13,7 +13,7 @@ from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import Origin
 from GliomaGraderModule import packages
-from GliomaGraderModule.scene import maps, new_segments, outputs, shelf, state, tables
+from GliomaGraderModule.scene import choices, maps, new_segments, outputs, shelf, state, tables
 from GliomaGraderModule.scene.checksums import Checksums, checksums_of, node_checksum
 from GliomaGraderModule.scene.packing import check_still_in_scene, packed
 from GliomaGraderModule.worker.messages import (
@@ -64,7 +64,9 @@ class Session:
         self, request: Request, out: Path | None = None, dicom: bool = False
     ) -> Job[Result]:
         sent, checksums = yield from self._packed(request)
-        graded: Graded = yield GradeStudy(sent, maps.reusable(checksums), out, dicom)
+        graded: Graded = yield GradeStudy(
+            sent, maps.reusable(checksums), choices.about(checksums), out, dicom
+        )
         yield from _arrived(request, graded.views, checksums)
         if (mask := (yield from _with_found_parts(request, graded, checksums))) is not None:
             state.update_inputs(mask=mask, labels=None)

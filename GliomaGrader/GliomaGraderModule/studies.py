@@ -17,6 +17,7 @@ from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Proposal
 from GliomaGraderLib.io.series_words import b_from_name
 from GliomaGraderModule.scene import (
+    choices,
     loaded_volumes,
     new_segments,
     own_nodes,
@@ -59,10 +60,13 @@ def opening(session: Session, request: Request, *, origin: str) -> Job[dict[str,
         reference = state.reference_node(Request.from_keywords(keywords))
         keywords["mask"] = new_segments.add_drawing(content.drawing, reference)
         lines.append("The study's mask was loaded; its segments' roles are under Outline.")
-    state.store("proposal", [*(f"⚠ {each}" for each in content.warnings), *lines, *content.notes])
+    warnings = [f"⚠ {each}" for each in content.warnings]
+    state.store("proposal", [*warnings, *lines, *content.choices.notes])
     read = dict.fromkeys(("folder", "mask", "labels", *SERIES_TITLES))
     state.update_inputs(**request.changed(**read).keywords())
-    return _shown(keywords)
+    _shown(keywords)
+    yield from choices.remember(content.choices)
+    return keywords
 
 
 def propose_from_scene() -> dict[str, Any]:

@@ -85,11 +85,18 @@ def _left_out(found: FolderSeries, images: Images, given: set[str]) -> list[str]
         raise InputError(
             f"No T1, T1c, FLAIR, T2 or diffusion series was recognised in {images.folder}."
         )
-    return [failure.warning for failure in found.failures.values()] + [
-        f"The {SERIES_TITLES[kind]} was left out, as {len(rivals)} series fit equally"
+    return list(left_out_warnings(found).values())
+
+
+def left_out_warnings(found: FolderSeries) -> dict[str, str]:
+    """By the kind of series that is not settled."""
+    unreadable = {kind: each.warning for kind, each in found.failures.items() if kind != "mask"}
+    return unreadable | {
+        kind: f"The {SERIES_TITLES[kind]} was left out, as {len(rivals)} series fit equally"
         f"{_numbers(rivals)}: choose one with --{kind}."
         for kind, rivals in found.ambiguous.items()
-    ]
+        if kind != "mask"
+    }
 
 
 def _numbers(rivals: Sequence[Candidate[Any]]) -> str:

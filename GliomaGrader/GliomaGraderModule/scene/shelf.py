@@ -17,6 +17,7 @@ _VALUES = (
     "number",
     "opened_from",
     "proposal",
+    "choices",
     "views",
     "result",
     "graded",

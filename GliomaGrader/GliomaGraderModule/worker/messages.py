@@ -46,11 +46,22 @@ class SegmentStudy:
 
 
 @dataclass(frozen=True)
+class Choices:
+    """How the series were picked from a folder, which a result from their nodes must say too."""
+
+    evidence: dict[str, str] = field(default_factory=dict)  # by kind of series
+    left_out: dict[str, str] = field(default_factory=dict)  # a warning, by kind of series
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class GradeStudy:
     """Answered with `Graded`."""
 
     request: Request
     in_scene: InScene
+    choices: Choices
     out: Path | None
     dicom: bool
 
@@ -138,8 +149,8 @@ Message: TypeAlias = (
 class StudyContent:
     series: dict[str, list[Candidate[FramesFile]]]  # by kind; several if the user must choose
     drawing: Drawing | None
-    warnings: list[str]
-    notes: list[str]
+    warnings: list[str]  # unlike those of `choices`, they may name files
+    choices: Choices
 
 
 @dataclass(frozen=True)

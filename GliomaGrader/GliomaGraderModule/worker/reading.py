@@ -1,6 +1,7 @@
 """Reading a study's files for the scene, with the choices that the command line would make."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,16 @@ from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.geometry import Grid
 from GliomaGraderLib.core.options import Request
 from GliomaGraderLib.core.provenance import ValueSource
+from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.sources import Volume
 from GliomaGraderLib.core.vocabulary import ANATOMICAL_SERIES
 from GliomaGraderLib.io.masks import read_drawing
 from GliomaGraderLib.io.series_names import Candidate
 from GliomaGraderLib.preprocessing.folder_series import FolderSeries, read_folder
-from GliomaGraderLib.preprocessing.loading import named_volumes
+from GliomaGraderLib.preprocessing.loading import left_out_warnings, named_volumes
 from GliomaGraderLib.segmentation.placement import with_the_series_transform
 from GliomaGraderModule.worker.frames import Frames, FramesFile, finished
-from GliomaGraderModule.worker.messages import StudyContent
+from GliomaGraderModule.worker.messages import Choices, StudyContent
 
 
 def read_study(request: Request, folder: Path) -> tuple[StudyContent, dict[FramesFile, sitk.Image]]:
@@ -62,7 +64,26 @@ def read_study(request: Request, folder: Path) -> tuple[StudyContent, dict[Frame
         # An image that had to be mended is checked again, so that the result says so.
         if kind in found.series and not found.warnings
     }
-    return StudyContent(saved, drawing, warnings, found.notes), checked
+    evidence = {kind: each.evidence for kind, each in found.series.items()}
+    choices = Choices(evidence, left_out_warnings(found), found.warnings, found.notes)
+    return StudyContent(saved, drawing, warnings, choices), checked
+
+
+def with_choices(result: Result, choices: Choices) -> Result:
+    series = result.provenance["series"].copy()
+    for kind, evidence in choices.evidence.items():
+        name = "adc" if kind == "dwi" else kind
+        series[name] = {**series[name], "identified_by": evidence}
+    return replace(
+        result,
+        warnings=_each_once(*choices.warnings, *choices.left_out.values(), *result.warnings),
+        notes=_each_once(*choices.notes, *result.notes),
+        provenance={**result.provenance, "series": series},
+    )
+
+
+def _each_once(*sentences: str) -> list[str]:
+    return list(dict.fromkeys(sentences))
 
 
 def _saved(folder: Path, rivals: list[Candidate[Volume]]) -> list[Candidate[FramesFile]]:

@@ -43,7 +43,7 @@ from GliomaGraderModule.worker.messages import (
     TrainModel,
     Views,
 )
-from GliomaGraderModule.worker.reading import read_study
+from GliomaGraderModule.worker.reading import read_study, with_choices
 from GliomaGraderModule.worker.views import views_of
 
 
@@ -109,7 +109,7 @@ class Service:
         grader = Grader(Model(message.request.options.model))
         examiner = self._examiner(message.request)
         examination = _examined(examiner, message.request)
-        result = grader.grade(examination)
+        result = with_choices(grader.grade(examination), message.choices)
         if message.out is not None:
             result = write_result(
                 message.out, result, examination, self._progress, dicom=message.dicom
