@@ -87,3 +87,14 @@ def test_our_own_export_is_read_back(tmp_path, form):
     again = grade(t1c=tmp_path / "t1c", flair=study["flair"], mask=path, no_registration=True)
     for name, region in first.regions.items():
         assert again.regions[name]["volume_ml"] == pytest.approx(region["volume_ml"], rel=0.03)
+
+
+def test_a_single_slice_is_as_thick_as_the_step_between_slices(tmp_path):
+    seg = pydicom.dcmread(path := write_seg(tmp_path, "LABELMAP"))
+    seg.PixelData = seg.pixel_array[0].tobytes() + b"\0"
+    seg.PerFrameFunctionalGroupsSequence = seg.PerFrameFunctionalGroupsSequence[:1]
+    seg.NumberOfFrames = 1
+    measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+    measures.SliceThickness, measures.SpacingBetweenSlices = 2, 3
+    seg.save_as(path)
+    assert read_drawing(path).grid.voxel_ml == pytest.approx(GRID.voxel_ml)

@@ -50,7 +50,7 @@ def plane_grid(frame: Frame) -> Grid:
     along_row, along_column = (v / np.linalg.norm(v) for v in np.reshape(frame.orientation, (2, 3)))
     normal = np.cross(along_row, along_column)
     direction = np.column_stack([along_row, along_column, normal / np.linalg.norm(normal)])
-    thickness_mm = abs(frame.number("SliceThickness") or 1)
+    thickness_mm = abs(frame.number("SpacingBetweenSlices") or frame.number("SliceThickness") or 1)
     return Grid(
         (*frame.shape[::-1], 1),
         (*frame.spacing_mm[::-1], thickness_mm),
