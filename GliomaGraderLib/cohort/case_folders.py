@@ -23,7 +23,7 @@ from GliomaGraderLib.models.model import Model
 from GliomaGraderLib.reporting.rows import result_row
 
 _STAMP = ".fingerprint"
-_RESERVED = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|results\.csv|overview\.html|earlier-\d+"
+_RESERVED = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|results\.csv|overview\.html"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ def folder_names(ids: Sequence[str]) -> dict[str, str]:
 
     def safe(name: str) -> str:
         plain = re.sub(r"[^\w\-. ()+]", "_", name)[:60].strip(". ")
-        if plain == name and uses[name.casefold()] == 1 and not re.fullmatch(_RESERVED, name, re.I):
+        is_taken = re.fullmatch(_RESERVED, name, re.I) or ownership.is_for_earlier(name.casefold())
+        if plain == name and uses[name.casefold()] == 1 and not is_taken:
             return name
         return f"{plain.replace('.', '_')}~{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 

@@ -51,7 +51,7 @@ def _overlaps(drawing: Drawing, found: Segmentation | None) -> dict[str, float]:
         regions += ["core"] * bool(drawn[Role.OEDEMA].any())
         regions += ["enhancing"] * bool(states_enhancement or drawn[Role.ENHANCING].any())
     corners_mm = np.concatenate([each.grid.corners_mm() for each in (drawing, found) if each])
-    grid = drawing.grid.cropped(drawing.grid.box_around(corners_mm, clip=False))
+    grid = drawing.grid.covering(corners_mm)
     theirs = {role: regridded(mask, drawing.grid, grid) for role, mask in drawn.items()}
     ours = found.on(grid).parts if found else {}
 

@@ -9,7 +9,6 @@ from scipy.special import expit
 from GliomaGraderLib.core.result import Result
 from GliomaGraderLib.core.vocabulary import Conclusion, Origin
 from GliomaGraderLib.grading.examination import Examination
-from GliomaGraderLib.grading.gate import Needs
 from GliomaGraderLib.networks.tumour import CERTAIN_LOGIT, WHOLE, TumourMap
 
 # In the order of how likely a look is to change what the user is told.
@@ -21,8 +20,6 @@ _UNCERTAIN_GRADE = 0.2
 _EACH_WARNING = 0.05
 _FAINT_ML = 1.0  # within the network's own error, and enough to move the grade
 _NOTED_SHORTFALL = 0.2  # of a Dice of 1
-# A series that the model lacks is no fault of the outline.
-_ANY_USE = Needs((), enhancement=False, user="A review")
 
 
 def doubt_columns(result: Result, examination: Examination, dice: float | None) -> dict[str, Any]:
@@ -46,7 +43,7 @@ def _doubts(
     result: Result, examination: Examination, dice: float | None
 ) -> Iterator[tuple[float, str]]:
     case = examination.case
-    if case is None or examination.verdict(_ANY_USE).reason:
+    if case is None or not examination.roi_is_sound():
         yield _REFUSED_OUTLINE, result.reason or ""
         return
     if case.segmentation.reviewed:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from GliomaGraderLib.core.errors import InputError
 from GliomaGraderLib.core.sources import Cohort
-from GliomaGraderLib.io.ownership import recorded_hashes
+from GliomaGraderLib.io.ownership import is_for_earlier, recorded_hashes
 from GliomaGraderLib.io.result_folder import OUTPUTS, RESULT
 from GliomaGraderLib.io.sheet_files import OTHER_WORKBOOKS, WORKBOOK_SUFFIXES
 from GliomaGraderLib.models.card import CARD
@@ -51,7 +51,7 @@ class StudyFolders:
             return True
         marked = any(os.path.lexists(folder / name) for name in (OVERVIEW, ALIGNED, CARD))
         scored = os.path.lexists(folder / METRICS) and os.path.lexists(folder / PREDICTIONS)
-        return marked or scored or bool(re.fullmatch(r"earlier-\d+", folder.name))
+        return marked or scored or is_for_earlier(folder.name)
 
 
 def is_batch(cohort: Cohort) -> bool:

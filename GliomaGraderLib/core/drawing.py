@@ -1,6 +1,5 @@
 """Regions of interest as a user drew them, before anything is inferred."""
 
-import itertools
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -56,8 +55,7 @@ class Drawing:
 
     def share_inside(self, image: Grid, image_name: str, *, at_least: float) -> float:
         """The share of the drawn voxels that the image covers. Less than `at_least` is refused."""
-        corners = list(itertools.product(*[(0, length - 1) for length in self.grid.shape]))
-        if image.holds(self.grid.points_mm(corners)).all():
+        if image.holds(self.grid.corner_centres_mm()).all():
             return 1.0
         points_mm = self.grid.points_mm(np.argwhere(self.union(*Role)))
         share = float(image.holds(points_mm).mean())

@@ -82,6 +82,10 @@ class Grid:
         """The eight outer corners of the field of view."""
         return self.points_mm(list(itertools.product(*[(-0.5, n - 0.5) for n in self.shape])))
 
+    def corner_centres_mm(self) -> Array:
+        """The centres of the eight voxels in the corners."""
+        return self.points_mm(list(itertools.product(*[(0, n - 1) for n in self.shape])))
+
     def holds(self, points_mm: Array) -> Mask:
         indices = self.indices_kji(points_mm)
         return np.asarray(((indices >= -0.5) & (indices < np.array(self.shape) - 0.5)).all(axis=-1))
@@ -95,6 +99,10 @@ class Grid:
         if clip:
             low, high = np.clip(low, 0, self.shape), np.clip(high, 0, self.shape)
         return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
+
+    def covering(self, points_mm: Array, margin_mm: float = 0.0) -> Grid:
+        """The same lattice, cut or extended to hold the points."""
+        return self.cropped(self.box_around(points_mm, margin_mm, clip=False))
 
     def cropped(self, box: Box) -> Grid:
         origin = self.points_mm([part.start for part in box])
@@ -182,8 +190,7 @@ def straightened(image: sitk.Image, name: str, *, nearest: bool = False) -> sitk
     if shear_mm < _SLIGHT_SHEAR_MM:
         centred = tuple((straight.origin_mm + errors_mm.mean(axis=0)).tolist())
         return replace(straight, origin_mm=centred).image(voxels(image))
-    centres_mm = grid.points_mm(list(itertools.product(*[(0, n - 1) for n in grid.shape])))
-    wider = straight.cropped(straight.box_around(centres_mm, clip=False))
+    wider = straight.covering(grid.corner_centres_mm())
     if math.prod(wider.size) > _MOST_SHEAR_GROWTH * math.prod(grid.size):
         raise InputError(f"{name} has axes so far from perpendicular that its header is wrong.")
     return wider.image(resample(image, wider, nearest=nearest))

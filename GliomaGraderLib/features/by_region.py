@@ -46,7 +46,7 @@ def _isotropic(case: Case, spacing_mm: float) -> Grid:
     """Through the centres of the voxels, so that an image of that spacing keeps its values."""
     own = case.segmentation.grid
     centres = Grid.around(own.points_mm(np.argwhere(case.masks["whole"])), spacing_mm)
-    grid = centres.cropped(centres.box_around(own.corners_mm(), clip=False))
+    grid = centres.covering(own.corners_mm())
     check_size(f"Resampling to {spacing_mm:g} mm", grid.size)
     return grid
 

@@ -59,6 +59,10 @@ class Examination:
             return Verdict(self.why_no_case, ())
         return verdict_on(Submission(self.evidence, self.case.segmentation, needs), self.options)
 
+    def roi_is_sound(self) -> bool:
+        """Whatever a model needs: a series that it lacks says nothing against the ROI."""
+        return not self.verdict(Needs((), enhancement=False, user="The ROI")).reason
+
     def case_for(self, features: FeatureSet) -> Case:
         """The case, if these features may be computed from it."""
         needs = Needs(features.required_series, features.needs_enhancement, "This method")

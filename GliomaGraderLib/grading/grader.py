@@ -22,8 +22,6 @@ from GliomaGraderLib.models.tissues import tissue_rows
 from GliomaGraderLib.preprocessing.alignment import AlignedStudy
 from GliomaGraderLib.reporting.summary import summary
 
-_NO_NEEDS = Needs((), enhancement=False, user="The summary")
-
 
 class Grader:
     """Puts examinations to one model."""
@@ -126,8 +124,7 @@ def _findings(examination: Examination, verdict: Verdict) -> Findings | None:
     findings = case.findings.copy()
     if examination.dispute:
         findings["disputed_centre_mm"] = examination.dispute.centre_mm.round(1).tolist()
-    # What only the model lacks says nothing against the ROI.
-    is_lesion = not (verdict.reason and examination.verdict(_NO_NEEDS).reason)
+    is_lesion = not verdict.reason or examination.roi_is_sound()
     findings["summary"] = summary(findings, case.regions, is_lesion=is_lesion)
     return findings
 

@@ -161,9 +161,8 @@ def _without_copies(frames: list[Frame]) -> list[Frame]:
         copies[uid, frame.instance, frame.position_mm].append(frame)
     kept = []
     for same in copies.values():
-        kinds = {(weighting_of(f), f.echo_ms, f.moment) for f in same} if len(same) > 1 else ()
-        largest = max(same, key=lambda frame: frame.path.stat().st_size) if kinds else None
-        kept += [largest] if largest and len(kinds) == 1 else same
+        are_copies = same[1:] and len({(weighting_of(f), f.echo_ms, f.moment) for f in same}) == 1
+        kept += [max(same, key=lambda frame: frame.path.stat().st_size)] if are_copies else same
     return kept
 
 

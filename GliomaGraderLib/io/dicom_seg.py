@@ -40,12 +40,13 @@ def read_dicom_seg(series: DicomSeries) -> tuple[str, Grid, list[StoredSegment]]
         raise InputError(f"{series.name} is not one readable DICOM segmentation.")
     grid, placed = _placed(read_slices(series, series.stack), series.name)
     check_size(series.name, grid.size, len(numbers))
+    masks = {number: np.zeros(grid.shape, np.uint8) for number in numbers}
+    for plane_number, plane in placed:
+        for number, inside in _segments_in(plane, numbers).items():
+            masks[number][plane_number] |= inside
     segments = []
     for number, name in zip(numbers, segment_names(series), strict=True):
-        mask = np.zeros(grid.shape, np.uint8)
-        for plane_number, each in placed:
-            mask[plane_number] |= _inside(each, number)
-        image = straightened(grid.image(mask), series.name, nearest=True)
+        image = straightened(grid.image(masks[number]), series.name, nearest=True)
         segments.append(StoredSegment(name, int(number), voxels(image) > 0, {}))
     return series.name, Grid.of(image), segments
 
@@ -59,7 +60,7 @@ def _descriptions(series: DicomSeries) -> list[pydicom.Dataset]:
 
 def _placed(slices: Sequence[Slice], name: str) -> tuple[Grid, list[tuple[int, Slice]]]:
     """The grid, and each slice's number in it. A segmentation leaves its empty slices out."""
-    normal = np.reshape(slices[0].grid.direction, (3, 3))[:, 2]
+    normal = slices[0].normal
     ordered = sorted(slices, key=lambda each: normal @ each.grid.origin_mm)
     positions_mm = np.array([each.grid.origin_mm for each in ordered])
     heights_mm = (positions_mm - positions_mm[0]) @ normal
@@ -79,10 +80,10 @@ def _has_segment(frame: Frame) -> bool:
     return _is_label_map(frame) or frame.number("ReferencedSegmentNumber") is not None
 
 
-def _inside(plane: Slice, segment_number: int) -> Array | bool:
+def _segments_in(plane: Slice, numbers: Sequence[int]) -> dict[int, Array]:
     frame = plane.frame
     if _is_label_map(frame):
-        return np.equal(plane.values, segment_number)
-    if frame.number("ReferencedSegmentNumber") != segment_number:
-        return False
-    return plane.values >= (frame.number("MaximumFractionalValue") or 1) / 2
+        return {number: plane.values == number for number in numbers}
+    own = frame.number("ReferencedSegmentNumber")
+    inside = plane.values >= (frame.number("MaximumFractionalValue") or 1) / 2
+    return {number: inside for number in numbers if number == own}

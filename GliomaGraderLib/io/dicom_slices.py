@@ -30,6 +30,10 @@ class Slice:
     def b_value(self) -> float:
         return self.weighting.b_value or 0.0
 
+    @property
+    def normal(self) -> Array:
+        return np.array(self.grid.direction[2::3])
+
     @cached_property
     def checksum(self) -> int:
         return zlib.crc32(np.ascontiguousarray(self.values).data)
@@ -66,8 +70,7 @@ def read_slices(series: DicomSeries, frames: Sequence[Frame]) -> list[Slice]:
 
 def sorted_volumes(slices: Sequence[Slice], name: str, *, dynamic: bool) -> list[list[Slice]]:
     """Each volume's slices along their normal; the volumes in the order of their acquisition."""
-    normal = np.reshape(slices[0].grid.direction, (3, 3))[:, 2]
-    numbers = slice_numbers(np.array([each.grid.origin_mm for each in slices]), normal)
+    numbers = slice_numbers(np.array([each.grid.origin_mm for each in slices]), slices[0].normal)
     planes: list[list[Slice]] = [[] for _ in range(numbers.max() + 1)]
     for number, each in zip(numbers, slices, strict=True):
         planes[number].append(each)

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -82,6 +83,10 @@ def replacing_ours(
         record(folder, written)
         move_aside(folder, moved)
         remove_ours(folder, set(outdates) - set(written))
+
+
+def is_for_earlier(name: str) -> bool:
+    return bool(re.fullmatch(r"earlier-\d+", name))
 
 
 def folder_for_earlier(folder: Path) -> Path:

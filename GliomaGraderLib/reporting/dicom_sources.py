@@ -85,7 +85,7 @@ class SourceImages:
         common.ImageOrientationPatient = _decimal_strings(
             np.reshape(plane.direction, (3, 3)).T[:2].ravel()
         )
-        gap_mm = abs(self.grid.steps_mm[:, 2] @ plane.direction[2::3])
+        gap_mm = abs(self.grid.steps_mm[:, 2] @ self.slices[0].normal)
         common.SliceThickness = common.SpacingBetweenSlices = format_number_as_ds(float(gap_mm))
         datasets = []
         for each in self.slices:

@@ -220,4 +220,4 @@ class Display:
 def _frame_around(points_mm: Array, grid: Grid) -> Grid:
     one_voxel = replace(grid, size=(1, 1, 1)).image(np.zeros((1, 1, 1), bool))
     lattice = Grid.of(upright(one_voxel))
-    return lattice.cropped(lattice.box_around(points_mm, _MARGIN_MM, clip=False))
+    return lattice.covering(points_mm, _MARGIN_MM)

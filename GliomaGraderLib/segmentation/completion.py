@@ -105,7 +105,7 @@ def _is_the_mass_alone(drawn: Segmentation, evidence: Evidence, seen: Sighting) 
 def _with_surroundings(drawn: Segmentation, evidence: Evidence, seen: Sighting) -> Segmentation:
     lesion_mm = evidence.grid.cropped(bounding_box(seen.lesion, margin=1)).corners_mm()
     extent_mm = np.vstack([lesion_mm, drawn.grid.corners_mm()])
-    grid = drawn.grid.cropped(drawn.grid.box_around(extent_mm, clip=False))
+    grid = drawn.grid.covering(extent_mm)
     labels = regridded(drawn.labels, drawn.grid, grid)
     around = evidence.given_out(seen.lesion, grid) & (labels == 0)
     enclosed = np.zeros_like(around)

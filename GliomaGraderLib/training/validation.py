@@ -86,10 +86,11 @@ class LabelledCohort:
         kept = np.zeros(probabilities.shape, bool)
         for own, (train, test) in enumerate(folds):
             unseen = np.zeros_like(probabilities)
+            settings, tables = self.tables(train)
+            can_rule_out = metrics.can_rule_out(self.truth[train])
             for other, (_, tried) in enumerate(folds):
-                if other == own or not metrics.can_rule_out(self.truth[train]):
+                if other == own or not can_rule_out:
                     continue
-                settings, tables = self.tables(train)
                 key = (frozenset((own, other)), json.dumps(settings))
                 both = np.union1d(test, tried)
                 if key not in without_two:

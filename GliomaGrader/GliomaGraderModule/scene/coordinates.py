@@ -28,11 +28,7 @@ def to_world(node: Any) -> Array:
 
 def grid_from_ras(ijk_to_ras: Array, shape: tuple[int, ...]) -> Grid:
     lps = _FLIP @ ijk_to_ras
-    spacing_mm = np.linalg.norm(lps[:3, :3], axis=0)
-    direction = (lps[:3, :3] / spacing_mm).ravel()
-    return Grid(
-        shape[::-1], *(tuple(each.tolist()) for each in (spacing_mm, lps[:3, 3], direction))
-    )
+    return Grid.of_steps(shape[::-1], lps[:3, :3], lps[:3, 3])
 
 
 def ras_matrix(grid: Grid) -> Array:

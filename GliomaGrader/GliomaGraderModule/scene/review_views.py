@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import slicer
 
+from GliomaGraderLib.core.drawing import Drawing
 from GliomaGraderLib.core.geometry import Array, Grid
 from GliomaGraderLib.core.vocabulary import TUMOUR_ROLES, Role
 from GliomaGraderLib.measurements.size import key_point_mm
 from GliomaGraderModule.scene import layout, maps, segments, state
-from GliomaGraderModule.scene.coordinates import ras_point
+from GliomaGraderModule.scene.coordinates import ras_matrix, ras_point
 
 _BY_WORTH = ("t1c", "flair", "adc", "enhancement", "mismatch", "t2", "t1")
 _BY_PLACE = ("t1c", "flair", "t1", "t2", "mismatch", "adc", "enhancement")
 _CAMERA_WIDTHS = 5  # away from the tumour, which then fits a narrow view
-_FLIP = np.diag([-1.0, -1.0, 1.0])
 
 
 def show(*, keep_position: bool = False) -> None:
@@ -24,7 +24,9 @@ def show(*, keep_position: bool = False) -> None:
     if not (slicer.app.layoutManager() and volumes):
         return
     keep_position &= layout.is_shown()
-    segmentation = _with_surface(state.segmentation())
+    node = state.segmentation()
+    drawing = None if node is None else segments.drawing_now(node)
+    segmentation = _with_surface(node, drawing)
     chart = state.node_for("charts")
     logics = layout.show(layout.Layout(len(volumes), segmentation is not None, chart is not None))
     for logic, volume in zip(logics, volumes, strict=True):
@@ -41,7 +43,7 @@ def show(*, keep_position: bool = False) -> None:
         plot.SetPlotChartNodeID(chart.GetID())
     if keep_position:
         return
-    focus_mm = _focus_mm()
+    focus_mm = _focus_mm(drawing)
     for logic in logics:
         _place(logic, focus_mm)
     if segmentation is not None:
@@ -64,12 +66,12 @@ def _volumes() -> list[Any]:
     return [available[name] for name in _BY_PLACE if name in best]
 
 
-def _with_surface(segmentation: Any) -> Any:
+def _with_surface(segmentation: Any, drawing: Drawing | None) -> Any:
     """None if there is nothing to see in 3D."""
-    if segmentation is None:
+    if drawing is None:
         return None
     state.set_visible("mask", True)
-    if not segments.drawing_now(segmentation).segments:
+    if not drawing.segments:
         return None
     segmentation.CreateClosedSurfaceRepresentation()
     if display := segmentation.GetDisplayNode():
@@ -77,12 +79,11 @@ def _with_surface(segmentation: Any) -> Any:
     return segmentation
 
 
-def _focus_mm() -> Array | None:
+def _focus_mm(drawing: Drawing | None) -> Array | None:
     if (result := state.result()) and result.disputed_centre_mm:
         return np.array(result.disputed_centre_mm)
-    if (node := state.segmentation()) is None:
+    if drawing is None:
         return None
-    drawing = segments.drawing_now(node)
     whole = drawing.union(*TUMOUR_ROLES)
     return key_point_mm(drawing.union(Role.ENHANCING), whole, drawing.grid) if whole.any() else None
 
@@ -93,11 +94,10 @@ def _place(logic: Any, focus_mm: Array | None) -> None:
     logic.FitSliceToAll()
     if views := state.stored("views"):
         frame = Grid(**views["frame"])
-        leftward, backward, upward = (_FLIP @ np.reshape(frame.direction, (3, 3))).T
+        leftward, backward, upward = (ras_matrix(frame)[:3, :3] / frame.spacing_mm).T
+        middle = ras_point(frame.points_mm(np.floor_divide(frame.shape, 2)))
         matrix = np.eye(4)
-        matrix[:3] = np.c_[
-            leftward, -backward, upward, _FLIP @ frame.points_mm(np.floor_divide(frame.shape, 2))
-        ]
+        matrix[:3] = np.c_[leftward, -backward, upward, middle]
         view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(matrix))
         pixels = np.array(view.GetDimensions()[:2])
         pixel_mm = (np.multiply(frame.size, frame.spacing_mm)[:2] / pixels).max()

@@ -73,7 +73,7 @@ def _stored(node: Any) -> Generator[None, None, tuple[Grid, list[StoredSegment]]
     if grids:
         finest = min(grids, key=lambda each: round(each.voxel_ml, 9))
         corners_mm = np.vstack([each.corners_mm() for each in grids])
-        grid = finest.cropped(finest.box_around(corners_mm, clip=False))
+        grid = finest.covering(corners_mm)
     stored = [
         StoredSegment(
             name,

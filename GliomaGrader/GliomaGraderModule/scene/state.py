@@ -119,14 +119,20 @@ def set_nodes(slot: str, referenced: list[Any], holder: Any = None) -> None:
 
 def stored(name: str, holder: Any = None) -> Any:
     node = holder or parameter_node(create=False)
-    text = node.GetParameter(name) if node else ""
-    return json.loads(bytes.fromhex(text)) if text else None
+    return decoded(node.GetParameter(name) if node else None)
 
 
 def store(name: str, value: Any, holder: Any = None) -> None:
-    # In hexadecimal, because the scene file does not escape every character in a parameter.
-    text = json.dumps(value, default=str).encode().hex()
-    (holder or parameter_node(create=True)).SetParameter(name, text)
+    (holder or parameter_node(create=True)).SetParameter(name, encoded(value))
+
+
+def encoded(value: Any) -> str:
+    """In hexadecimal, because the scene file does not escape every character of a text."""
+    return json.dumps(value, default=str).encode().hex()
+
+
+def decoded(text: str | None) -> Any:
+    return json.loads(bytes.fromhex(text)) if text else None
 
 
 def result() -> Result | None:

@@ -1,6 +1,5 @@
 """Volume nodes of every kind as `Frames`, and back."""
 
-import json
 import zlib
 from collections.abc import Generator
 from dataclasses import asdict, replace
@@ -17,7 +16,7 @@ from GliomaGraderLib.core.geometry import Array, Grid
 from GliomaGraderLib.core.sources import Acquisition, Volume
 from GliomaGraderLib.io.b_values import frame_labels, stated_b_values
 from GliomaGraderLib.io.volumes import read_header, suffix_of
-from GliomaGraderModule.scene import own_nodes
+from GliomaGraderModule.scene import own_nodes, state
 from GliomaGraderModule.scene.coordinates import grid_from_ras, ras_matrix, to_world
 from GliomaGraderModule.worker.frames import Frames, slabs
 
@@ -52,7 +51,7 @@ def frames_of(node: Any) -> Frames:
     elif len(arrays) > 1 and not b_values and (path := file_of(holder)):
         b_values = stated_b_values(path, Volume(name, []))
     grid = grid_from_ras(world, arrays[0].shape)
-    transform, notes = _stored(holder, _READING) or (None, ())
+    transform, notes = state.decoded(holder.GetAttribute(_READING)) or (None, ())
     acquisition = acquisition_of(holder)
     return Frames(name, grid, arrays, b_values, times_s, acquisition, transform, tuple(notes))
 
@@ -112,9 +111,9 @@ def add_frames(frames: Frames, title: str) -> Generator[None, None, Any]:
             )
         own_nodes.adopt(slicer.mrmlScene.AddNode(node), title)
     if frames.acquisition.patient_key:
-        _store(node, _ACQUISITION, asdict(frames.acquisition))
+        node.SetAttribute(_ACQUISITION, state.encoded(asdict(frames.acquisition)))
     if frames.transform or frames.notes:
-        _store(node, _READING, (frames.transform, frames.notes))
+        node.SetAttribute(_READING, state.encoded((frames.transform, frames.notes)))
     yield
     return node
 
@@ -164,7 +163,7 @@ def file_of(node: Any) -> Path | None:
 def acquisition_of(node: Any) -> Acquisition:
     acquisition = Acquisition()
     database: Any = getattr(slicer, "dicomDatabase", None)
-    if fields := _stored(node, _ACQUISITION):
+    if fields := state.decoded(node.GetAttribute(_ACQUISITION)):
         acquisition = Acquisition(**fields | {"files": tuple(map(Path, fields["files"]))})
     elif (uids := node.GetAttribute("DICOM.instanceUIDs")) and database:
         acquisition = Acquisition(
@@ -172,13 +171,3 @@ def acquisition_of(node: Any) -> Acquisition:
         )
     present = acquisition.files and acquisition.files[0].is_file()
     return acquisition if present else replace(acquisition, files=())
-
-
-def _store(node: Any, attribute: str, value: object) -> None:
-    """In hexadecimal, which survives Slicer's separators in a saved scene."""
-    node.SetAttribute(attribute, json.dumps(value, default=str).encode().hex())
-
-
-def _stored(node: Any, attribute: str) -> Any:
-    text = node.GetAttribute(attribute)
-    return json.loads(bytes.fromhex(text)) if text else None
